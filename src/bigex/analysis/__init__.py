@@ -1,0 +1,1 @@
+"""Splits, evaluation, recipes and simulated cohorts."""

@@ -1,0 +1,17 @@
+"""The command line. Commands import the library late, so that ``--help`` is quick."""
+
+import click
+
+from bigex import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Filter, normalize and classify gene-expression matrices too big for RAM.
+
+    \b
+    Example:
+      bigex convert gtex.gct.gz gtex.zarr --samples attributes.txt
+      bigex classify gtex.zarr --label SMTSD --recipe gtex --out results
+    """

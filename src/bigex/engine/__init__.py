@@ -1,0 +1,1 @@
+"""Dask graphs over plain arrays, the memory budget and staging."""

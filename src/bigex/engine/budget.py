@@ -1,0 +1,93 @@
+"""The memory budget: how much room is left, and how many tasks and rows that allows."""
+
+import ctypes
+import math
+import os
+
+import psutil
+from dask.system import CPU_COUNT
+
+from bigex.errors import BigexError
+from bigex.options import get_options
+
+MiB = 2**20
+
+#: What the process grows to once every library is imported, every kernel compiled and BLAS has
+#: its buffers. Counting it from the start lets the first check speak for the whole run.
+RUNTIME = 420 * MiB
+#: Kept back for labels, graphs and the allocator's slack.
+MARGIN = 32 * MiB
+#: Without a budget, the share of the available memory that is used.
+DEFAULT_SHARE = 0.5
+#: Larger bands are no faster.
+LARGEST_BAND = 64 * MiB
+#: Below this, the cost of each task shows.
+SMALLEST_BAND = 8 * MiB
+#: A task holds its input, its output and some temporaries.
+BANDS_PER_TASK = 3
+
+
+def cores() -> int:
+    return get_options().threads or int(CPU_COUNT)
+
+
+def room(*, runtime: int = RUNTIME) -> int:
+    """The bytes that work may still take. Negative if the budget is spent already."""
+    limit = get_options().memory
+    if limit is None:
+        return int(_available() * DEFAULT_SHARE)
+    return limit - max(_resident(), runtime) - MARGIN
+
+
+def concurrency(task_bytes: int, *, shared_bytes: int = 0, runtime: int = RUNTIME) -> int:
+    """How many tasks may run at once beside what they share. Refuses if not even one can."""
+    spare = room(runtime=runtime) - shared_bytes
+    if spare < task_bytes:
+        raise BigexError(_too_small(task_bytes - spare))
+    return min(cores(), spare // max(task_bytes, 1))
+
+
+def band_rows(row_bytes: int) -> int:
+    """How many rows of this size make one band: the block of whole rows that a task works on."""
+    size = room() // (BANDS_PER_TASK * min(cores(), 2) + 2)
+    return max(1, min(max(size, SMALLEST_BAND), LARGEST_BAND) // max(row_bytes, 1))
+
+
+def format_size(size: float) -> str:
+    """Write a size as ``--memory`` reads it, rounding up.
+
+    >>> format_size(600 * MiB), format_size(1.9e9)
+    ('600MiB', '1.8GiB')
+    """
+    if size < 1024 * MiB:
+        return f"{math.ceil(size / MiB)}MiB"
+    return f"{math.ceil(size / MiB / 102.4) / 10:g}GiB"
+
+
+def _too_small(shortfall: int) -> str:
+    limit = get_options().memory
+    if limit is None:
+        return (
+            f"This work needs {format_size(shortfall / DEFAULT_SHARE)} more memory than is "
+            "available. Free some, or keep fewer genes."
+        )
+    least = format_size(limit + shortfall + MARGIN)
+    return (
+        f"A memory budget of {format_size(limit)} is too small: this work needs at least {least}, "
+        f"Python and its libraries included. Pass --memory {least}, or call "
+        f"set_options(memory={least!r})."
+    )
+
+
+def _resident() -> int:
+    # glibc keeps freed blocks for reuse, where they would count against the budget twice.
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+    return int(psutil.Process().memory_info().rss)
+
+
+def _available() -> int:
+    from distributed.system import MEMORY_LIMIT  # knows cgroups, and so containers and batch jobs
+
+    limit = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * MiB or MEMORY_LIMIT
+    return int(min(psutil.virtual_memory().available, limit - psutil.Process().memory_info().rss))

@@ -1,0 +1,1 @@
+"""Arithmetic on one block: NumPy and Numba, no Dask, no labels."""

@@ -1,0 +1,75 @@
+"""Progress of long work on stderr: a bar in a terminal or notebook, plain lines in a log.
+
+Messages go to the ``bigex`` logger, which prints to stderr until a program gives it a handler.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+
+from bigex.options import get_options
+
+SECONDS_BEFORE_BAR = 1.0
+SECONDS_BETWEEN_LINES = 5.0
+
+_activity = ContextVar("activity", default="Computing")
+
+
+def say(message: str) -> None:
+    """Tell the user something that they should know, such as which way a file was read."""
+    logging.getLogger("bigex").warning(message)
+
+
+@contextmanager
+def doing(activity: str) -> Iterator[None]:
+    """Name the work that is tracked inside the block."""
+    token = _activity.set(activity)
+    try:
+        yield
+    finally:
+        _activity.reset(token)
+
+
+@contextmanager
+def track() -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with the fraction done. Quick work shows nothing."""
+    activity, shown = _activity.get(), get_options().progress
+    started = time.monotonic()
+    display: Callable[[float], None] | None = None
+
+    def report(fraction: float) -> None:
+        nonlocal display
+        if shown and time.monotonic() - started >= SECONDS_BEFORE_BAR:
+            display = display or stack.enter_context(_display(activity, started))
+            display(fraction)
+
+    with ExitStack() as stack:
+        yield report
+
+
+@contextmanager
+def _display(activity: str, started: float) -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if console.is_terminal or console.is_jupyter:
+        with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escape(activity), total=1)
+            yield lambda fraction: bar.update(task, completed=fraction)
+        return
+
+    last = started
+
+    def print_line(fraction: float) -> None:
+        nonlocal last
+        if time.monotonic() - last >= SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            print(f"{activity}: {fraction:.0%} after {last - started:.0f} s", file=sys.stderr)
+
+    yield print_line
+    print(f"{activity}: done in {time.monotonic() - started:.1f} s", file=sys.stderr)

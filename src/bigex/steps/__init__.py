@@ -1,0 +1,1 @@
+"""The estimators: labels and the scikit-learn contract, over one small base."""

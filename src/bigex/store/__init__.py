@@ -1,0 +1,1 @@
+"""The Zarr format: schema, atomic writes, opening and checking."""
