@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import dask.array as da
 
 Axis = Literal["sample", "gene"]
 
 
 @dataclass
 class Source:
-    """A matrix that arrives once, in order, as blocks of whole rows.
+    """A matrix that arrives as blocks of whole rows.
 
     Attributes
     ----------
@@ -21,20 +24,21 @@ class Source:
     n_columns
         The width of every block.
     blocks
-        Arrays of any height. Each is float32, or float64 where float32 would change an integer or
-        overflow. A block may be overwritten as soon as the next is asked for.
+        Either a stream of arrays of any height, all float32 or all float64, each of which may be
+        overwritten as soon as the next is asked for. Or a Dask array of any numbers, which a
+        cluster writes in parallel, as float32 unless that would change an integer or overflow.
     labels
         Called after the last block. Gives the samples and the genes, each as a table of
         annotations indexed by text ids.
     n_rows
-        The expected height, if the format tells. It guides the chunk shape only.
+        The height, or an estimate of it. It guides the chunk shape only.
     origin
         Plain JSON facts about the input, kept in the store for ``bigex info``.
     """
 
     rows_are: Axis
     n_columns: int
-    blocks: Iterator[NDArray[Any]]
+    blocks: "Iterator[NDArray[Any]] | da.Array"
     labels: Callable[[], tuple[pd.DataFrame, pd.DataFrame]]
     n_rows: int | None
     origin: dict[str, Any]

@@ -1,0 +1,181 @@
+"""Write under a temporary name, then swap, so that a result is complete or absent.
+
+A disk swaps by renaming. Object storage cannot, so there the swap is the writing of one small
+pointer to the finished copy. Readers follow it until every file has been moved into place.
+"""
+
+import errno
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from bigex.errors import BigexError
+from bigex.options import get_options
+from bigex.store.location import Location, Where, locate
+from bigex.store.locking import sole_writer
+
+POINTER = ".bigex-pointer"
+_OLD = "old"
+_OVERWRITE = "Pass --overwrite (in Python, overwrite=True) to replace it, or choose another name."
+
+
+@contextmanager
+def replacing_folder(
+    dest: Where, *, overwrite: bool, what: str, marker: str, recognise: Callable[[Location], bool]
+) -> Iterator[Location]:
+    """Yield a folder to fill, which becomes ``dest`` if the block ends without an error.
+
+    Parameters
+    ----------
+    dest
+        A path or URL. It is checked on entry, so enter before any long work.
+    overwrite
+        Whether an earlier result may be replaced. An empty folder always may.
+    what
+        The kind of result, for messages: ``"bigex store"``.
+    marker
+        The file that every reader opens first. On object storage it is placed last.
+    recognise
+        Whether a folder is such a result. No other folder is ever deleted.
+    """
+    dest = locate(dest)
+
+    def check() -> None:
+        kind = dest.kind()
+        if kind is None or (kind == "directory" and not dest.names()):
+            return
+        if kind != "directory" or not recognise(current(dest)):
+            raise BigexError(
+                f"{dest} exists and is not a {what}, or holds other files too, so it will not be "
+                "replaced. Choose another name."
+            )
+        if not overwrite:
+            raise BigexError(f"{dest} already exists. {_OVERWRITE}")
+
+    if dest.is_local and (Path(dest.path).is_mount() or Path.cwd() == Path(dest.path)):
+        raise BigexError(f"{dest} is in use as a whole. Name a new folder inside it.")
+    dest.kind()
+    with _disk_errors(dest), sole_writer(dest) as confirm:
+        work = _work(dest)
+        _recover(dest, marker)
+        leftovers = work.names()
+        confirm()
+        for name in leftovers:
+            (work / name).remove()
+        new = work / uuid4().hex
+        try:
+            check()
+            if dest.is_local:
+                Path(new.path).mkdir(parents=True)
+            yield new
+            check()
+            confirm()
+            _swap(new, dest)
+        finally:
+            _recover(dest, marker)
+            (work if dest.is_local else new).remove()
+
+
+@contextmanager
+def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
+    """Yield a local path of the same name, which becomes ``dest`` if the block ends well."""
+    dest = locate(dest)
+
+    def check() -> None:
+        if (kind := dest.kind()) not in (None, "file"):
+            raise BigexError(f"{dest} exists and is not a plain file. Choose another name.")
+        if kind and not overwrite:
+            raise BigexError(f"{dest} already exists. {_OVERWRITE}")
+
+    check()
+    if not dest.is_local:
+        with tempfile.TemporaryDirectory(dir=get_options().scratch) as folder:
+            yield (new := Path(folder, dest.name))
+            check()
+            with dest.explained():
+                dest.fs.put_file(str(new), dest.path)
+        return
+    with _disk_errors(dest), sole_writer(dest):
+        work = _work(dest)
+        new = Path(work.path, uuid4().hex, dest.name)
+        try:
+            work.remove()
+            new.parent.mkdir(parents=True)
+            yield new
+            check()
+            _keep_permissions(new, Path(dest.path))
+            new.replace(dest.path)
+        finally:
+            work.remove()
+
+
+def current(folder: Location) -> Location:
+    """Where the complete contents of a folder are: itself, unless a swap was cut short."""
+    if folder.is_local:
+        old = _work(folder) / _OLD
+        return old if folder.kind() is None and old.kind() else folder
+    if (folder / POINTER).kind():
+        with suppress(FileNotFoundError):
+            return _work(folder) / (folder / POINTER).read_bytes().decode()
+    return folder
+
+
+def _work(dest: Location) -> Location:
+    return dest.companion("bigex-partial")
+
+
+def _swap(new: Location, dest: Location) -> None:
+    if not dest.is_local:
+        (dest / POINTER).write_bytes(new.name.encode())
+        return
+    old = Path(_work(dest).path, _OLD)
+    _keep_permissions(Path(new.path), Path(dest.path))
+    with suppress(FileNotFoundError):
+        Path(dest.path).rename(old)
+    Path(new.path).rename(dest.path)
+    # Deleting takes time, and what is half deleted must never be taken for the old result.
+    with suppress(FileNotFoundError):
+        old.rename(old.with_name("discarded"))
+
+
+def _recover(dest: Location, marker: str) -> None:
+    """Bring the complete contents to ``dest`` itself. Safe to repeat after any interruption."""
+    complete = current(dest)
+    if complete == dest:
+        return
+    if dest.is_local:
+        Path(complete.path).rename(dest.path)
+        return
+    (dest / marker).remove()
+    for name in set(dest.names()) - {POINTER}:
+        (dest / name).remove()
+    with dest.explained():
+        names = {path.removeprefix(f"{complete.path}/") for path in dest.fs.find(complete.path)}
+        for batch in (list(names - {marker}), [marker]):
+            sources = [(complete / name).path for name in batch]
+            dest.fs.copy(sources, [(dest / name).path for name in batch], on_error="raise")
+    (dest / POINTER).remove()
+
+
+def _keep_permissions(new: Path, old: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):
+        new.chmod(old.stat().st_mode)
+
+
+@contextmanager
+def _disk_errors(dest: Location) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise BigexError(
+                f"Ran out of room while writing {dest} ({error.strerror}). Nothing was changed. "
+                "Free some space, or write to another disk."
+            ) from error
+        if ".bigex-lock" in str(error.filename) or isinstance(error, NotADirectoryError):
+            raise BigexError(
+                f"Cannot write {dest}: {error.strerror}. Choose a folder that you can write to."
+            ) from error
+        raise

@@ -1,0 +1,128 @@
+"""The grid of chunks that holds the values: its shape, and writing and reading its files."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.store import checksums
+from bigex.store.location import Location
+from bigex.store.schema import CHECKSUMS, VARIABLE, DamagedStore, Header
+
+Checksums = NDArray[np.uint32]
+Indices = NDArray[np.intp]
+
+#: A chunk is checked and copied while it is in the processor's cache.
+CHUNK_BYTES = 2**20
+#: The chunks that hold the same samples. A reader holds at least this much.
+ROW_BYTES = 16 * 2**20
+TALLEST = 4096
+#: Stands in for a number of genes that is not known yet.
+USUAL_GENES = 60_000
+
+
+def chunk_shape(
+    n_samples: int | None, n_genes: int | None, itemsize: int, *, widest: int | None = None
+) -> tuple[int, int]:
+    """Choose chunks that split the known lengths evenly and span at most ``widest`` genes.
+
+    >>> chunk_shape(8_555, 56_238, 4), chunk_shape(500, 850_000, 4), chunk_shape(500_000, 2_000, 4)
+    ((74, 3515), (4, 65385), (2093, 125))
+    """
+    height = min(max(ROW_BYTES // ((n_genes or USUAL_GENES) * itemsize), 1), TALLEST)
+    if widest and height * widest * itemsize < CHUNK_BYTES // 4:
+        height = 2 * height if n_genes else CHUNK_BYTES // 4 // (widest * itemsize)
+    height = _even(n_samples, height)
+    width = max(CHUNK_BYTES // (height * itemsize), 1)
+    return height, _even(n_genes, min(width, widest or width))
+
+
+def _even(length: int | None, most: int) -> int:
+    return math.ceil(length / math.ceil(length / most)) if length else most
+
+
+def chunk_key(row: int, column: int) -> str:
+    return f"{VARIABLE}/c/{row}/{column}"
+
+
+def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, int]:
+    return math.ceil(shape[0] / chunks[0]), math.ceil(shape[1] / chunks[1])
+
+
+def write_chunks(
+    values: NDArray[Any], folder: Location, chunks: tuple[int, int], corner: tuple[int, int]
+) -> Checksums:
+    """Write samples × genes as whole chunks, the first at ``corner`` of the grid."""
+    height, width = chunks
+    file = np.empty(height * width * values.itemsize + checksums.SIZE, np.uint8)
+    chunk = file[: -checksums.SIZE].view(values.dtype.newbyteorder("<")).reshape(chunks)
+    written = np.empty(grid_shape(values.shape, chunks), np.uint32)
+    for row, column in np.ndindex(written.shape):
+        part = values[row * height : (row + 1) * height, column * width : (column + 1) * width]
+        if part.shape != chunks:
+            chunk.fill(np.nan)
+        chunk[: part.shape[0], : part.shape[1]] = part
+        written[row, column] = checksums.seal(file.data)
+        (folder / chunk_key(corner[0] + row, corner[1] + column)).write_bytes(file.data)
+    return written
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows of chunks from ``first_row`` on, with the checksum that each chunk must have."""
+
+    folder: Location
+    chunks: tuple[int, int]
+    dtype: str
+    expected: Checksums
+    first_row: int = 0
+
+    def read(self, samples: Indices, genes: Indices) -> NDArray[Any]:
+        """Read these samples × genes, in any order, from only the chunks that hold them."""
+        values = np.empty((len(samples), len(genes)), self.dtype)
+        columns = list(_by_chunk(genes, self.chunks[1]))
+        parts = [(row, column) for row in _by_chunk(samples, self.chunks[0]) for column in columns]
+        files = self.files([(row[0], column[0]) for row, column in parts])
+        for (row, column), (key, file, fault) in zip(parts, files, strict=True):
+            if fault or file is None:
+                raise DamagedStore(self.folder, f"chunk {key} {fault}")
+            chunk = np.frombuffer(file[: -checksums.SIZE], values.dtype.newbyteorder("<"))
+            part = chunk.reshape(self.chunks)[row[1]][:, column[1]]
+            if isinstance(row[2], slice) or isinstance(column[2], slice):
+                values[row[2], column[2]] = part
+            else:
+                values[np.ix_(row[2], column[2])] = part
+        return values
+
+    def files(
+        self, places: list[tuple[int, int]]
+    ) -> Iterator[tuple[str, memoryview | None, str | None]]:
+        """The key, the content and the fault, if it has one, of the chunk at each place."""
+        keys = [chunk_key(*place) for place in places]
+        size = math.prod(self.chunks) * np.dtype(self.dtype).itemsize + checksums.SIZE
+        files = self.folder.read_each(keys, size)
+        for key, (row, column), file in zip(keys, places, files, strict=True):
+            yield key, file, checksums.fault(file, self.expected[row - self.first_row, column])
+
+
+def _by_chunk(wanted: Indices, size: int) -> Iterator[tuple[int, Indices | slice, Indices | slice]]:
+    """For each chunk along an axis: its number, the places in it, and their places in ``wanted``."""
+    numbers = wanted // size
+    order = np.argsort(numbers, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+        if len(places):
+            yield int(numbers[places[0]]), _compact(wanted[places] % size), _compact(places)
+
+
+def _compact(indices: Indices) -> Indices | slice:
+    return slice(indices[0], indices[-1] + 1) if (np.diff(indices) == 1).all() else indices
+
+
+def open_grid(folder: Location, header: Header) -> Grid:
+    content = checksums.read_sealed(folder, CHECKSUMS, header.checksum)
+    expected = np.frombuffer(content, "<u4")
+    shape = grid_shape(header.shape, header.chunks)
+    return Grid(folder, header.chunks, header.dtype, expected.reshape(shape))

@@ -1,0 +1,108 @@
+"""Ids and annotations, each held in a Zarr array of one chunk."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numcodecs import VLenUTF8
+from numpy.typing import NDArray
+
+from bigex.errors import BigexError, name_some
+from bigex.progress import say
+from bigex.store import checksums
+from bigex.store.location import Location
+from bigex.store.schema import DIMS, VARIABLE, Column
+
+_LONGEST_NAME = 100
+
+
+def write_labels(folder: Location, samples: pd.DataFrame, genes: pd.DataFrame) -> list[Column]:
+    columns = []
+    arrays = {VARIABLE, *DIMS}
+    for name, axis, values in coordinates(samples, genes):
+        array = name if name in DIMS else _safe_name(name, arrays)
+        is_text = values.dtype == object
+        if is_text:
+            content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
+        else:
+            content = values.astype(values.dtype.newbyteorder("<")).tobytes()
+        file = memoryview(bytearray(content) + bytes(checksums.SIZE))
+        dtype = "string" if is_text else values.dtype.name
+        columns.append(Column(name, axis, array, dtype, checksums.seal(file)))
+        (folder / label_key(columns[-1])).write_bytes(file)
+    return columns
+
+
+def read_column(folder: Location, column: Column) -> NDArray[Any]:
+    content = checksums.read_sealed(folder, label_key(column), column.checksum)
+    if column.dtype != "string":
+        return np.frombuffer(content, np.dtype(column.dtype).newbyteorder("<")).astype(column.dtype)
+    values: NDArray[Any] = VLenUTF8().decode(content)
+    if column.name not in DIMS:
+        values[values == ""] = np.nan
+    return values
+
+
+def label_key(column: Column) -> str:
+    return f"{column.array}/c/0"
+
+
+def coordinates(
+    samples: pd.DataFrame, genes: pd.DataFrame
+) -> Iterator[tuple[str, str, NDArray[Any]]]:
+    """The name, axis and values of the ids and of every annotation, with no name used twice."""
+    taken = set(DIMS)
+    wanted = {str(name) for name in (*samples.columns, *genes.columns)}
+    for axis, table in zip(DIMS, (samples, genes), strict=True):
+        ids = _as_text(table.index)
+        if len(set(ids)) < len(ids):
+            repeated = pd.unique(ids[pd.Index(ids).duplicated()])
+            raise BigexError(
+                f"Some {axis} ids are repeated: {name_some(repeated)}. Make them unique, or let "
+                "bx.convert do so."
+            )
+        yield axis, axis, ids
+        for label, column in table.items():
+            name, values = str(label), _plain(column)
+            if name == axis and np.array_equal(_as_text(values), ids):
+                continue
+            if name in taken:
+                while name in taken or name in wanted:
+                    name = f"{axis}_{name}"
+                say(f"The {axis} annotation {str(label)!r} is kept as {name!r}: its name is taken.")
+            taken.add(name)
+            yield name, axis, values
+
+
+def _plain(column: pd.Series) -> NDArray[Any]:
+    """The values as NumPy numbers, booleans or times where that loses nothing, else as text."""
+    if not isinstance(column.dtype, np.dtype) or column.dtype == object:
+        column = column.astype(object).where(column.notna(), np.nan)
+        if pd.api.types.infer_dtype(column) != "string":
+            inferred = column.infer_objects()
+            if (inferred.astype(object) == column)[column.notna()].all():
+                column = inferred
+    kind = column.dtype.kind if isinstance(column.dtype, np.dtype) else "O"
+    if kind == "M":
+        return np.asarray(column, "datetime64[ns]")
+    if kind in "biuf":
+        return np.asarray(column, np.float32 if column.dtype == np.float16 else None)
+    return np.where(column.isna(), np.nan, _as_text(column))
+
+
+def _as_text(values: Any) -> NDArray[Any]:
+    text = np.empty(len(values), object)
+    text[:] = [value.decode() if isinstance(value, bytes) else str(value) for value in values]
+    return text
+
+
+def _safe_name(name: str, taken: set[str]) -> str:
+    """A name for the array that any file system and xarray keep. It is added to ``taken``."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_NAME] or "annotation"
+    candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    safe = next(candidate for candidate in candidates if candidate.lower() not in taken)
+    taken.add(safe.lower())
+    return safe

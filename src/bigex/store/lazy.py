@@ -1,0 +1,101 @@
+"""A store's values as a Dask array that reads only what is selected from it."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.engine import budget
+from bigex.engine.bands import from_bands
+from bigex.errors import BigexError
+from bigex.store.chunks import Grid, Indices
+from bigex.store.schema import DamagedStore, read_header
+
+#: A narrow selection still reads whole chunks. No task reads more than this many bands' worth.
+MOST_READ = 4
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some samples × genes of a store. Calling it reads them."""
+
+    grid: Grid
+    store_id: str
+    samples: range | Indices
+    genes: range | Indices
+
+    def __call__(self) -> NDArray[Any]:
+        try:
+            return self.grid.read(_indices(self.samples), _indices(self.genes))
+        except DamagedStore:
+            if read_header(self.grid.folder)[1].id == self.store_id:
+                raise
+        raise BigexError(f"{self.grid.folder} was overwritten after it was opened. Open it again.")
+
+    def lazy(self) -> da.Array:
+        bands = [self._band(start, stop) for start, stop in pairwise(self._cuts())]
+        heights = [len(band.samples) for band in bands]
+        plain = from_bands(bands, heights, len(self.genes), np.dtype(self.grid.dtype))
+        array = StoreArray(plain.dask, plain.name, plain.chunks, plain.dtype)
+        array.selections = {plain.name: self}
+        return array
+
+    def _cuts(self) -> list[int]:
+        """Where bands end: between rows of chunks if possible, so that each is read once."""
+        height, width = self.grid.chunks
+        touched = np.count_nonzero(np.bincount(_indices(self.genes) // width)) * width
+        row_bytes = max(len(self.genes), touched // MOST_READ) * np.dtype(self.grid.dtype).itemsize
+        most = max(budget.band_rows(int(row_bytes)), height)
+        edges = np.flatnonzero(np.diff(_indices(self.samples) // height, prepend=-1))
+        cuts = [0]
+        while (limit := cuts[-1] + most) < len(self.samples):
+            edge = int(edges[np.searchsorted(edges, limit, side="right") - 1])
+            cuts.append(edge if edge > cuts[-1] else limit)
+        return [*cuts, len(self.samples)]
+
+    def _band(self, start: int, stop: int) -> "Selection":
+        samples = self.samples[start:stop]
+        rows = _indices(samples) // self.grid.chunks[0]
+        first, last = int(rows.min()), int(rows.max())
+        grid = replace(self.grid, expected=self.grid.expected[first : last + 1], first_row=first)
+        return replace(self, grid=grid, samples=samples)
+
+
+class StoreArray(da.Array):
+    """Indexing gives a new selection from the store, where Dask would read all and then drop."""
+
+    #: By graph name, since assigning to a Dask array changes its graph in place.
+    selections: dict[str, Selection]
+
+    def __getitem__(self, index: Any) -> Any:
+        keys = list(index) if isinstance(index, tuple) else [index]
+        keys = keys[:-1] if keys and keys[-1] is Ellipsis else keys
+        keys += [slice(None)] * (2 - len(keys))
+        selection = self.selections.get(self.name)
+        if selection is None or not _is_outer(keys):
+            return super().__getitem__(index)
+        samples, genes = _pick(selection.samples, keys[0]), _pick(selection.genes, keys[1])
+        if not len(samples) or not len(genes):
+            return super().__getitem__(index)
+        picked = replace(selection, samples=samples, genes=genes).lazy()
+        dropped = tuple(0 if isinstance(key, int | np.integer) else slice(None) for key in keys)
+        return da.Array.__getitem__(picked, dropped) if 0 in dropped else picked
+
+
+def _is_outer(keys: list[Any]) -> bool:
+    """Whether the keys are one for each axis, of the kinds that Dask and NumPy read alike."""
+    lists = [np.asarray(key) for key in keys if isinstance(key, list | np.ndarray)]
+    simple = sum(type(key) in (slice, int) or isinstance(key, np.integer) for key in keys)
+    flat = all(key.ndim == 1 and key.dtype.kind in "biu" for key in lists)
+    return len(keys) == simple + len(lists) == 2 and len(lists) < 2 and flat
+
+
+def _pick(held: range | Indices, key: Any) -> range | Indices:
+    return held[key] if isinstance(key, slice) else np.atleast_1d(_indices(held)[key])
+
+
+def _indices(held: range | Indices) -> Indices:
+    return np.arange(held.start, held.stop, held.step) if isinstance(held, range) else held

@@ -1,0 +1,196 @@
+"""A file or folder, on this machine or behind an fsspec URL, that never shows a credential."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any, Self, cast
+from urllib.parse import unquote
+
+from bigex.errors import BigexError
+
+SECONDS_TO_ANSWER = 6
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::.+://)", re.IGNORECASE)
+_USER = re.compile(r"(?<=://)([^/\s]*@|[^/:@\s]+:(?!\d+/)[^@\s]*@)")
+_QUERY = re.compile(r"\?[^\s'\"]*")
+
+
+def redact(url: object) -> str:
+    """Drop the user, the password and the query of a URL.
+
+    >>> redact("https://ada:secret@example.org/x.gct?signature=abc")
+    'https://example.org/x.gct'
+    """
+    text = str(url)
+    return _QUERY.sub("", _USER.sub("", text)) if "://" in text else text
+
+
+@dataclass(frozen=True, repr=False)
+class Location:
+    """Where something is. ``str`` gives the name to show, and pickling keeps the access.
+
+    A missing file raises ``FileNotFoundError``. Any other remote failure is a ``BigexError``.
+    """
+
+    path: str
+    shown: str
+    fs: Any = None
+    secrets: tuple[str, ...] = field(default=(), compare=False)
+
+    def __repr__(self) -> str:
+        return self.shown
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=f"{self.path}/{name}", shown=f"{self.shown}/{name}")
+
+    @property
+    def is_local(self) -> bool:
+        return self.fs is None
+
+    @property
+    def name(self) -> str:
+        return re.split(r"[/\\]", self.shown)[-1]
+
+    def companion(self, suffix: str) -> Self:
+        """A hidden name in the same folder: ``.name.suffix``."""
+        path, shown = (re.sub(r"([^/\\]+)$", rf".\1.{suffix}", s) for s in (self.path, self.shown))
+        return replace(self, path=path, shown=shown)
+
+    def kind(self) -> str | None:
+        """``"file"``, ``"directory"``, ``"other"``, or None if nothing is there."""
+        if self.is_local:
+            path = Path(self.path)
+            if not path.exists():
+                return None
+            return "directory" if path.is_dir() else "file" if path.is_file() else "other"
+        # File systems retry for minutes, so this, the first request of any job, has a deadline.
+        deadline = {"timeout": SECONDS_TO_ANSWER} if self.fs.async_impl else {}
+        with suppress(FileNotFoundError), self.explained():
+            return str(self.fs.info(self.path, **deadline)["type"])
+        return None
+
+    def names(self) -> list[str]:
+        """What a folder holds, or nothing if it is absent."""
+        with suppress(FileNotFoundError), self.explained():
+            if self.is_local:
+                return [path.name for path in Path(self.path).iterdir()]
+            paths = (path.rstrip("/") for path in self.fs.ls(self.path, detail=False))
+            return [path.rpartition("/")[2] for path in paths if path != self.path]
+        return []
+
+    def open(self) -> IO[bytes]:
+        with self.explained():
+            file = Path(self.path).open("rb") if self.is_local else self.fs.open(self.path)  # noqa: SIM115
+        return cast("IO[bytes]", file)
+
+    def read_bytes(self) -> bytes:
+        with self.explained():
+            return Path(self.path).read_bytes() if self.is_local else self.fs.cat_file(self.path)
+
+    def read_each(self, names: Sequence[str], size: int) -> Iterator[memoryview | None]:
+        """Read files of about ``size`` bytes. Each is valid until the next; None is missing."""
+        if not self.is_local:
+            paths = [f"{self.path}/{name}" for name in names]
+            with self.explained():
+                found = self.fs.cat_ranges(paths, None, None, on_error="return")
+                for content in found:
+                    if isinstance(content, Exception) and type(content) is not FileNotFoundError:
+                        raise content
+            yield from (None if isinstance(c, Exception) else memoryview(c) for c in found)
+            return
+        # One buffer stays in the processor's cache. Its spare byte shows a file that is too long.
+        buffer = memoryview(bytearray(size + 1))
+        for name in names:
+            try:
+                with open(f"{self.path}/{name}", "rb") as file:  # noqa: PTH123
+                    length = file.readinto(buffer)
+            except FileNotFoundError:
+                yield None
+            else:
+                yield buffer[:length]
+
+    def write_bytes(self, content: bytes | memoryview) -> None:
+        """Write a whole file, making the folders above it."""
+        with self.explained():
+            if not self.is_local:
+                self.fs.pipe_file(self.path, bytes(content))
+                return
+            path = Path(self.path)
+            try:
+                path.write_bytes(content)
+            except FileNotFoundError:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+
+    def remove(self) -> None:
+        """Delete a file or a whole folder, if it is there."""
+        with suppress(FileNotFoundError), self.explained():
+            if not self.is_local:
+                if paths := self.fs.find(self.path):
+                    self.fs.rm(paths)
+            elif Path(self.path).is_dir() and not Path(self.path).is_symlink():
+                shutil.rmtree(self.path)
+            else:
+                Path(self.path).unlink()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn whatever a remote file system raises into a message without credentials."""
+        try:
+            yield
+        except Exception as error:
+            if self.is_local or isinstance(error, BigexError):
+                raise
+            if isinstance(error, FileNotFoundError):
+                raise FileNotFoundError(f"{self} does not exist.") from None
+            raise _unreachable(self.shown, error, self.secrets) from None
+
+
+Where = str | os.PathLike[str] | Location
+
+
+def locate(where: Where, storage_options: Mapping[str, Any] | None = None) -> Location:
+    """Find a path or URL. Paths become absolute, so that they mean the same on any worker."""
+    if isinstance(where, Location):
+        return where
+    text = os.fspath(where)
+    if not _URL.match(text) or text.startswith("file://"):
+        path = Path(text.removeprefix("file://"))
+        return Location(os.path.realpath(path.expanduser()), str(path))
+
+    import fsspec
+
+    options = dict(storage_options or {})
+    secrets = tuple(sorted(_secrets(text, options), key=len, reverse=True))
+    shown = redact(text).rstrip("/")
+    try:
+        fs, path = fsspec.url_to_fs(text, **({"use_listings_cache": False} | options))
+    except Exception as error:
+        raise _unreachable(shown, error, secrets) from None
+    return Location(path.rstrip("/"), shown, fs, secrets)
+
+
+def _secrets(url: str, options: Mapping[str, Any]) -> Iterator[str]:
+    for match in (*_USER.findall(url), *_QUERY.findall(url)):
+        for part in re.split(r"[:@?&=]", match):
+            yield from (text for text in (part, unquote(part)) if len(text) > 3)
+    for name, value in options.items():
+        if isinstance(value, Mapping):
+            yield from _secrets("", value)
+        elif isinstance(value, str) and "://" in value:
+            yield from _secrets(value, {})
+        elif isinstance(value, str) and len(value) > 3 and "region" not in name:
+            yield value
+
+
+def _unreachable(shown: str, error: Exception, secrets: Sequence[str]) -> BigexError:
+    timed_out = isinstance(error, TimeoutError)
+    reason = f"no answer in {SECONDS_TO_ANSWER} s" if timed_out else redact(error) or repr(error)
+    for secret in secrets:
+        reason = reason.replace(secret, "***")
+    advice = "" if isinstance(error, ImportError) else " Check the address and your credentials."
+    return BigexError(f"Cannot reach {shown}: {reason.rstrip('.')}.{advice}")

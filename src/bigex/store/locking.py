@@ -1,0 +1,91 @@
+"""One writer at a time for each destination. A writer that was killed holds nothing."""
+
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from bigex.errors import BigexError
+from bigex.store.location import Location
+
+#: A lease that has not been renewed for this long belongs to a dead writer.
+LEASE_SECONDS = 60
+
+
+def sole_writer(dest: Location) -> AbstractContextManager[Callable[[], None]]:
+    """Hold the right to write ``dest``. Yields a function that raises if it has been lost."""
+    lock = dest.companion("bigex-lock")
+    return _file_lock(lock, dest) if dest.is_local else _lease(lock, dest)
+
+
+def _busy(dest: Location) -> BigexError:
+    return BigexError(f"Another job is writing {dest}. Wait for it, or choose another name.")
+
+
+@contextmanager
+def _file_lock(lock: Location, dest: Location) -> Iterator[Callable[[], None]]:
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(lock.path).acquire(blocking=False)
+    except Timeout:
+        raise _busy(dest) from None
+    with held:
+        try:
+            yield lambda: None
+        finally:
+            with suppress(PermissionError):  # Windows deletes it on release
+                Path(lock.path).unlink(missing_ok=True)
+
+
+@contextmanager
+def _lease(lock: Location, dest: Location) -> Iterator[Callable[[], None]]:
+    me = {"token": uuid4().hex, "host": socket.gethostname(), "pid": os.getpid()}
+    done = threading.Event()
+
+    def claim() -> bytes:
+        return json.dumps(me | {"renewed": time.time()}).encode()
+
+    def confirm() -> None:
+        with suppress(FileNotFoundError):
+            if json.loads(lock.read_bytes())["token"] == me["token"]:
+                return
+        raise _busy(dest)
+
+    def renew() -> None:
+        while not done.wait(LEASE_SECONDS / 6):
+            with suppress(BigexError):
+                confirm()
+                lock.write_bytes(claim())
+
+    with suppress(FileNotFoundError):
+        if _is_alive(**json.loads(lock.read_bytes())):
+            raise _busy(dest)
+        lock.remove()
+    with dest.explained():
+        try:
+            lock.fs.pipe_file(lock.path, claim(), mode="create")
+        except FileExistsError:
+            raise _busy(dest) from None
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
+    try:
+        yield confirm
+    finally:
+        done.set()
+        renewer.join()
+        with suppress(BigexError):
+            confirm()
+            lock.remove()
+
+
+def _is_alive(*, host: str, pid: int, renewed: float, **_: object) -> bool:
+    import psutil
+
+    gone = host == socket.gethostname() and not psutil.pid_exists(pid)
+    return not gone and time.time() - renewed < LEASE_SECONDS

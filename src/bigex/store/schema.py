@@ -1,0 +1,151 @@
+"""The names and documents of the store. ``docs/store.md`` specifies them.
+
+Nothing heavy is imported here, because ``bigex info`` needs nothing else.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bigex.errors import BigexError
+from bigex.store.atomic import current
+from bigex.store.location import Location, Where, locate
+
+FORMAT_VERSION = 1
+METADATA = "zarr.json"
+VARIABLE = "expression"
+CHECKSUMS = f"{VARIABLE}/checksums"
+DIMS = ("sample", "gene")
+
+
+class DamagedStore(BigexError):
+    """A file of a store is missing, damaged or not the one that was written."""
+
+    def __init__(self, store: object, fault: str) -> None:
+        super().__init__(str(store), fault)
+        self.fault = fault
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]}: {self.fault}. `bigex verify {self.args[0]}` lists all the damage. "
+            "Restore the store from a copy, or convert its source again."
+        )
+
+
+@dataclass(frozen=True)
+class Column:
+    """The ids of an axis, or one annotation: its real name, and the array that holds it."""
+
+    name: str
+    axis: str
+    array: str
+    dtype: str
+    checksum: int
+
+
+@dataclass(frozen=True)
+class Header:
+    """Everything about a store but its values and labels."""
+
+    id: str
+    created: str
+    created_by: str
+    origin: dict[str, Any]
+    shape: tuple[int, int]
+    chunks: tuple[int, int]
+    dtype: str
+    checksum: int
+    columns: list[Column]
+
+    def documents(self) -> dict[str, dict[str, Any]]:
+        """The Zarr metadata of every array, by name."""
+        arrays = {VARIABLE: _array(self.shape, self.chunks, self.dtype, DIMS)}
+        if annotations := [column.array for column in self.columns if column.name not in DIMS]:
+            arrays[VARIABLE]["attributes"] = {"coordinates": " ".join(annotations)}
+        for column in self.columns:
+            shape = (self.shape[DIMS.index(column.axis)],)
+            arrays[column.array] = _array(shape, shape, column.dtype, (column.axis,))
+            arrays[column.array]["attributes"]["long_name"] = column.name
+        return arrays
+
+    def root_document(self) -> dict[str, Any]:
+        inline = {"kind": "inline", "must_understand": False, "metadata": self.documents()}
+        return {
+            "zarr_format": 3,
+            "node_type": "group",
+            "attributes": {"bigex": {"format_version": FORMAT_VERSION, **asdict(self)}},
+            "consolidated_metadata": inline,
+        }
+
+
+def is_store(path: Where) -> bool:
+    """Whether a path or URL is a bigex store, of any format version."""
+    folder = current(locate(path))
+    return folder.kind() == "directory" and _attributes(folder) is not None
+
+
+def holds_only_a_store(folder: Location) -> bool:
+    """Whether deleting the folder would lose a store and nothing else."""
+    attributes = _attributes(folder)
+    if attributes is None:
+        return False
+    own = {METADATA, VARIABLE, ".DS_Store", *(c["array"] for c in attributes.get("columns", []))}
+    return own.issuperset(folder.names())
+
+
+def read_header(store: Location) -> tuple[Location, Header]:
+    """Find the folder that holds a store's contents, and read what describes them."""
+    folder = current(store)
+    kind = folder.kind()
+    if kind is None:
+        raise BigexError(f"There is no store at {store}. Make one with `bigex convert`.")
+    attributes = _attributes(folder) if kind == "directory" else None
+    if attributes is None:
+        if kind == "directory" and (folder / CHECKSUMS).kind():
+            raise DamagedStore(store, f"{METADATA} is missing or damaged")
+        raise BigexError(
+            f"{store} is not a bigex store. Make one from it with "
+            f"`bigex convert {store} NEW.zarr`, or with bx.convert."
+        )
+    if (version := attributes.pop("format_version", None)) != FORMAT_VERSION:
+        raise BigexError(
+            f"{store} has format version {version}, but this bigex reads version "
+            f"{FORMAT_VERSION}. Upgrade bigex."
+        )
+    try:
+        attributes["columns"] = [Column(**column) for column in attributes["columns"]]
+        attributes |= {name: tuple(attributes[name]) for name in ("shape", "chunks")}
+        return folder, Header(**attributes)
+    except (KeyError, TypeError):
+        raise DamagedStore(store, f"{METADATA} is damaged") from None
+
+
+def _attributes(folder: Location) -> dict[str, Any] | None:
+    try:
+        return dict(json.loads((folder / METADATA).read_bytes())["attributes"]["bigex"])
+    except BigexError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, KeyError, TypeError, ValueError):
+        return None
+
+
+def _array(
+    shape: tuple[int, ...], chunks: tuple[int, ...], dtype: str, dims: tuple[str, ...]
+) -> dict[str, Any]:
+    is_time = dtype.startswith("datetime64")
+    codec = {"name": "bytes", "configuration": {"endian": "little"}}
+    if dtype == "string":
+        codec = {"name": "vlen-utf8", "configuration": {}}
+    fill_values = {"string": "", "bool": False, "float32": "NaN", "float64": "NaN"}
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": list(shape),
+        "data_type": "int64" if is_time else dtype,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": list(chunks)}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "fill_value": fill_values.get(dtype, 0),
+        "codecs": [codec, {"name": "crc32c"}],
+        "dimension_names": list(dims),
+        "attributes": {"units": "nanoseconds since 1970-01-01"} if is_time else {},
+    }

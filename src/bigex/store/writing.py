@@ -1,0 +1,67 @@
+"""Write a store from any source."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from bigex import __version__
+from bigex.errors import BigexError
+from bigex.store import checksums
+from bigex.store.atomic import replacing_folder
+from bigex.store.labels import write_labels
+from bigex.store.location import Location, Where, redact
+from bigex.store.schema import CHECKSUMS, DIMS, METADATA, Header, holds_only_a_store
+from bigex.store.source import Source
+from bigex.store.streaming import Written, check_length, write_stream
+
+
+def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
+    """Write a store, which appears at ``dest`` only when it is complete.
+
+    ``dest`` is checked before the first block is read. After any error it is as it was.
+    """
+    with replacing_folder(
+        dest, overwrite=overwrite, what="bigex store", marker=METADATA, recognise=holds_only_a_store
+    ) as folder:
+        check_length(source.n_columns, "sample" if source.rows_are == "gene" else "gene")
+        if isinstance(source.blocks, Iterator):
+            written = write_stream(source, source.blocks, folder)
+        else:
+            from bigex.store.parallel import write_array
+
+            written = write_array(source, source.blocks, folder)
+        return _describe(source, written, folder)
+
+
+def _describe(source: Source, written: Written, folder: Location) -> Header:
+    tables = source.labels()
+    for axis, table, length in zip(DIMS, tables, written.shape, strict=True):
+        if len(table) != length:
+            raise BigexError(f"The matrix has {length:,} {axis}s but {len(table):,} {axis} ids.")
+    listed = memoryview(bytearray(written.grid.expected.astype("<u4")) + bytes(checksums.SIZE))
+    header = Header(
+        id=uuid4().hex,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        created_by=f"bigex {__version__}",
+        origin=_redacted(source.origin),
+        shape=written.shape,
+        chunks=written.grid.chunks,
+        dtype=written.grid.dtype,
+        checksum=checksums.seal(listed),
+        columns=write_labels(folder, *tables),
+    )
+    (folder / CHECKSUMS).write_bytes(listed)
+    for array, document in header.documents().items():
+        (folder / array / METADATA).write_bytes(json.dumps(document, indent=1).encode())
+    (folder / METADATA).write_bytes(json.dumps(header.root_document(), indent=1).encode())
+    return header
+
+
+def _redacted(facts: Any) -> Any:
+    if isinstance(facts, dict):
+        return {name: _redacted(fact) for name, fact in facts.items()}
+    if isinstance(facts, list | tuple):
+        return [_redacted(fact) for fact in facts]
+    return facts if isinstance(facts, int | float | None) else redact(facts)
