@@ -1,12 +1,36 @@
 """The error that bad input causes, and the phrases that its messages share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
+from typing import Any
 
 
 class BigexError(ValueError):
     """Bad input. The message says what was found, where, and what to do."""
+
+
+class BadValue(BigexError):
+    """A value that a kernel cannot take. ``message`` has the fields ``sample`` and ``gene``."""
+
+    def __init__(self, message: str, row: int, column: int = 0) -> None:
+        super().__init__(message, row, column)
+
+
+def naming(
+    kernel: Callable[..., Any],
+    band: Any,
+    samples: Sequence[Any],
+    *per_row: Any,
+    genes: Sequence[Any],
+    **shared: Any,
+) -> Any:
+    """Call a kernel, which knows only positions, and put ids into its complaint."""
+    try:
+        return kernel(band, *per_row, **shared)
+    except BadValue as error:
+        message, row, column = error.args
+        raise BigexError(message.format(sample=samples[row], gene=genes[column])) from None
 
 
 def name_some(names: Collection[object], most: int = 3) -> str:

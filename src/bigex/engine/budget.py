@@ -3,10 +3,13 @@
 import ctypes
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 from dask.system import CPU_COUNT
 
+from bigex.engine.cluster import active_client, workers
 from bigex.errors import BigexError
 from bigex.options import get_options
 
@@ -25,10 +28,22 @@ LARGEST_BAND = 64 * MiB
 SMALLEST_BAND = 8 * MiB
 #: A task holds its input, its output and some temporaries.
 BANDS_PER_TASK = 3
+#: A worker pauses at this share of its limit.
+WORKER_SHARE = 0.8
+#: What a worker holds before any data, with Dask, Numba and our kernels loaded.
+WORKER_RUNTIME = 300 * MiB
+
+_promised = 0
 
 
 def cores() -> int:
     return get_options().threads or int(CPU_COUNT)
+
+
+def machines() -> int:
+    """The number of workers, or 1 without a cluster."""
+    client = active_client()
+    return max(1, len(workers(client))) if client else 1
 
 
 def room(*, runtime: int = RUNTIME) -> int:
@@ -36,7 +51,28 @@ def room(*, runtime: int = RUNTIME) -> int:
     limit = get_options().memory
     if limit is None:
         return int(_available() * DEFAULT_SHARE)
-    return limit - max(_resident(), runtime) - MARGIN
+    return limit - max(_resident(), runtime, _promised) - MARGIN
+
+
+@contextmanager
+def reserved(size: int) -> Iterator[None]:
+    """Count memory as taken from now on, though it will be filled only bit by bit."""
+    global _promised
+    before, _promised = _promised, max(_resident(), RUNTIME, _promised) + size
+    try:
+        yield
+    finally:
+        _promised = before
+
+
+def can_hold(size: int) -> bool:
+    """Whether a staged matrix may stay in memory, leaving room for the work that follows.
+
+    Workers never hold one: their files are served from the page cache, outside their limit.
+    """
+    if active_client():
+        return False
+    return size <= MiB or size <= (room() - cores() * BANDS_PER_TASK * LARGEST_BAND) // 2
 
 
 def concurrency(task_bytes: int, *, shared_bytes: int = 0, runtime: int = RUNTIME) -> int:
@@ -49,8 +85,21 @@ def concurrency(task_bytes: int, *, shared_bytes: int = 0, runtime: int = RUNTIM
 
 def band_rows(row_bytes: int) -> int:
     """How many rows of this size make one band: the block of whole rows that a task works on."""
-    size = room() // (BANDS_PER_TASK * min(cores(), 2) + 2)
+    if (spare := _room_on_workers()) is None:
+        size = room() // (BANDS_PER_TASK * min(cores(), 2) + 2)
+    else:
+        size = spare // (2 * BANDS_PER_TASK + 2)
     return max(1, min(max(size, SMALLEST_BAND), LARGEST_BAND) // max(row_bytes, 1))
+
+
+def check_workers(task_bytes: int) -> None:
+    """Refuse work that would get a worker killed."""
+    if (spare := _room_on_workers()) is not None and spare < task_bytes:
+        raise BigexError(
+            f"The workers are too small: this work needs a memory limit of "
+            f"{format_size((WORKER_RUNTIME + task_bytes) / WORKER_SHARE)} for each thread. "
+            "Raise their limit, or give them fewer threads."
+        )
 
 
 def format_size(size: float) -> str:
@@ -62,6 +111,19 @@ def format_size(size: float) -> str:
     if size < 1024 * MiB:
         return f"{math.ceil(size / MiB)}MiB"
     return f"{math.ceil(size / MiB / 102.4) / 10:g}GiB"
+
+
+def _room_on_workers() -> int | None:
+    """The bytes that each thread of the smallest worker may take, if any worker has a limit."""
+    client = active_client()
+    limited = [worker for worker in workers(client) if worker["memory_limit"]] if client else []
+    return min(
+        (
+            int(worker["memory_limit"] * WORKER_SHARE - WORKER_RUNTIME) // worker["nthreads"]
+            for worker in limited
+        ),
+        default=None,
+    )
 
 
 def _too_small(shortfall: int) -> str:

@@ -1,0 +1,174 @@
+"""Mapping and reducing a matrix by bands, which are blocks of whole rows.
+
+A matrix is a Dask array, for which results are lazy where they can be, or an ndarray, which is
+worked on at once by a pool of threads.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar
+
+import dask.array as da
+import numpy as np
+from dask.optimization import cull
+from dask.task_spec import Task, TaskRef
+from numpy.typing import DTypeLike, NDArray
+
+from bigex.engine import budget
+from bigex.engine.plans import Plan, even_heights, plan_of, spans, unique
+from bigex.engine.running import run, threaded
+from bigex.progress import track
+
+Band: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = NDArray[Any] | da.Array
+Summary = TypeVar("Summary")
+
+#: An ndarray is cut into bands of this size, which stay in the processor's cache.
+CACHED_BAND = 8 * budget.MiB
+
+
+def from_bands(
+    loaders: Sequence[Callable[[], Band]], heights: Sequence[int], width: int, dtype: DTypeLike
+) -> da.Array:
+    """A lazy matrix whose bands come from calling ``loaders``."""
+    return Plan([Task(None, load) for load in loaders], heights, width, dtype).array("load")
+
+
+def map_bands(
+    function: Callable[..., Band],
+    x: Matrix,
+    *per_row: Any,
+    width: int | None = None,
+    dtype: DTypeLike | None = None,
+    **shared: Any,
+) -> Matrix:
+    """Stack ``function(band, *per_row[rows], **shared)`` over the bands of ``x``.
+
+    ``width`` and ``dtype`` describe the result where it differs from ``x``.
+    """
+    width, dtype = x.shape[1] if width is None else width, x.dtype if dtype is None else dtype
+    if isinstance(x, da.Array):
+        plan = plan_of(x).then(function, *per_row, **shared)
+        return replace(plan, width=width, dtype=dtype).array("map")
+
+    bands = _spans_in_memory(x)
+    if len(bands) == 1:
+        return function(x, *per_row, **shared)
+    result = np.empty((len(x), width), dtype)
+
+    def fill(rows: slice) -> None:
+        result[rows] = function(x[rows], *(values[rows] for values in per_row), **shared)
+
+    list(threaded(fill, bands, budget.cores()))
+    return result
+
+
+def fold(
+    function: Callable[..., Summary],
+    combine: Callable[[Summary, Summary], Summary],
+    x: Matrix,
+    *per_row: Any,
+    **shared: Any,
+) -> Summary:
+    """Summarize each band as ``map_bands`` would, and ``combine`` the summaries. One pass."""
+    if isinstance(x, da.Array):
+        plan = plan_of(x).then(function, *per_row, **shared)
+        graph, parts = plan.graph("summarize")
+        total = add_reduction(graph, parts, combine)
+        summary: Summary = run(graph, [total], plan.task_bytes)[0]
+        return summary
+
+    def summarize(rows: slice) -> Summary:
+        return function(x[rows], *(values[rows] for values in per_row), **shared)
+
+    return functools.reduce(combine, threaded(summarize, _spans_in_memory(x), budget.cores()))
+
+
+def add_reduction(graph: dict[Any, Any], parts: list[Any], combine: Callable[..., Any]) -> Any:
+    """Add tasks that combine ``parts`` into one, and give its key.
+
+    A running total holds one summary at a time where a tree holds many. A cluster keeps one total
+    for each worker, and combines those last.
+    """
+    name = unique("combine")
+
+    def chain(keys: list[Any]) -> Any:
+        total = keys[0]
+        for key in keys[1:]:
+            step = (name, len(graph))
+            graph[step] = Task(step, combine, TaskRef(total), TaskRef(key))
+            total = step
+        return total
+
+    lanes = min(budget.machines(), len(parts))
+    return chain([chain(parts[lane::lanes]) for lane in range(lanes)])
+
+
+def take_rows(x: Matrix, rows: NDArray[np.intp]) -> Matrix:
+    """Select ascending ``rows``. Each band shrinks in place, and one with no row is not read."""
+    if not isinstance(x, da.Array):
+        return x[rows]
+    plan = plan_of(x)
+    tasks, heights = [], []
+    for task, band in zip(plan.tasks, spans(plan.heights), strict=True):
+        first, last = np.searchsorted(rows, [band.start, band.stop])
+        if last > first:
+            tasks.append(Task(None, np.take, task, rows[first:last] - band.start, axis=0))
+            heights.append(int(last - first))
+    return replace(plan, tasks=tasks, heights=heights, widest=plan.band_bytes).array("take")
+
+
+def merge_bands(x: Matrix, rows: int) -> Matrix:
+    """Join neighbouring bands into bands of up to ``rows`` rows."""
+    if not isinstance(x, da.Array):
+        return x
+    plan = plan_of(x)
+    groups: list[list[Task]] = []
+    heights: list[int] = []
+    for task, height in zip(plan.tasks, plan.heights, strict=True):
+        if not groups or heights[-1] + height > rows:
+            groups.append([])
+            heights.append(0)
+        groups[-1].append(task)
+        heights[-1] += height
+    tasks = [group[0] if len(group) == 1 else Task(None, _stack, *group) for group in groups]
+    return replace(plan, tasks=tasks, heights=heights, widest=plan.band_bytes).array("merge")
+
+
+def iter_bands(x: Matrix) -> Iterator[Band]:
+    """Compute the bands in order, a few at a time."""
+    if not isinstance(x, da.Array):
+        yield from (x[rows] for rows in _spans_in_memory(x))
+        return
+    plan = plan_of(x)
+    graph, keys = plan.graph("band")
+    at_once = max(budget.machines(), budget.concurrency(plan.task_bytes))
+    with track() as report:
+        for start in range(0, len(keys), at_once):
+            batch = keys[start : start + at_once]
+            yield from run(cull(graph, batch)[0], batch, plan.task_bytes)
+            report((start + len(batch)) / len(keys))
+
+
+def collect(x: Matrix) -> Band:
+    """Compute a whole matrix into memory. Refuses one that the budget has no room for."""
+    if not isinstance(x, da.Array):
+        return x
+    plan = plan_of(x)
+    if x.nbytes <= budget.SMALLEST_BAND:
+        return _stack(*run(*plan.graph("collect"), plan.task_bytes))
+    budget.concurrency(plan.task_bytes, shared_bytes=x.nbytes)
+    result = np.empty(x.shape, x.dtype)
+    with budget.reserved(x.nbytes):
+        for rows, band in zip(spans(plan.heights), iter_bands(x), strict=True):
+            result[rows] = band
+    return result
+
+
+def _spans_in_memory(x: Band) -> list[slice]:
+    return spans(even_heights(len(x), CACHED_BAND // (x.shape[1] * x.itemsize)))
+
+
+def _stack(*bands: Band) -> Band:
+    return np.concatenate(bands)

@@ -1,0 +1,116 @@
+"""Arrays parked on disk, in files that vanish with their last array or with the process."""
+
+import mmap
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.engine.cluster import worker_folder
+from bigex.errors import BigexError
+from bigex.options import get_options
+
+#: Arrays share a file up to this size, which keeps the number of open files small.
+FILE_SIZE = 2**28
+
+_filling = threading.local()
+
+
+class Parked:
+    """An array in a scratch file. Calling it maps the values, for as long as they are in use."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._shape, self._dtype, self._size = values.shape, values.dtype, values.nbytes
+        self._file = _file_with_room()
+        self._offset = self._file.append(values)
+
+    def __call__(self) -> NDArray[Any]:
+        mapped = mmap.mmap(
+            self._file.handle.fileno(), self._size, access=mmap.ACCESS_COPY, offset=self._offset
+        )
+        return np.ndarray(self._shape, self._dtype, mapped)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process cannot see the file, so it gets the values and parks them itself.
+        return Parked, (self(),)
+
+
+class Held:
+    """An array in memory, called like a parked one."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._values = values
+
+    def __call__(self) -> NDArray[Any]:
+        return self._values
+
+
+class Overflow(MutableMapping[Any, Any]):
+    """A scheduler's results, with the arrays beyond ``capacity`` bytes parked.
+
+    A graph of the user's own, such as a shuffle, can need the whole matrix at once.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._spare = capacity
+        self._results: dict[Any, tuple[Any, int | None]] = {}
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        size = value.nbytes if isinstance(value, np.ndarray) and value.dtype != object else 0
+        if size > self._spare:
+            self._results[key] = Parked(value), None
+        else:
+            self._results[key] = value, size
+            self._spare -= size
+
+    def __getitem__(self, key: Any) -> Any:
+        value, size = self._results[key]
+        return value() if size is None else value
+
+    def __delitem__(self, key: Any) -> None:
+        self._spare += self._results.pop(key)[1] or 0
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._results
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+
+class _File:
+    def __init__(self) -> None:
+        self.folder = worker_folder() or get_options().scratch or tempfile.gettempdir()
+        self.handle = tempfile.TemporaryFile(dir=self.folder, prefix="bigex-")  # noqa: SIM115
+        self.end = 0
+        weakref.finalize(self, self.handle.close)
+
+    def append(self, values: NDArray[Any]) -> int:
+        offset = self.end + -self.end % mmap.ALLOCATIONGRANULARITY
+        try:
+            self.handle.seek(offset)
+            self.handle.write(np.ascontiguousarray(values).data)
+            self.handle.flush()
+        except OSError as error:
+            raise BigexError(
+                f"Cannot keep intermediate results in {self.folder}: {error.strerror}. Name a "
+                "folder with more room, through --scratch or set_options(scratch=...)."
+            ) from error
+        self.end = offset + values.nbytes
+        return offset
+
+
+def _file_with_room() -> _File:
+    """Each thread fills a file of its own, so that writes need no lock."""
+    scratch = get_options().scratch
+    file: _File | None = getattr(_filling, "file", lambda: None)()
+    if file is None or file.end >= FILE_SIZE or _filling.scratch != scratch:
+        file = _File()
+        _filling.file, _filling.scratch = weakref.ref(file), scratch
+    return file
