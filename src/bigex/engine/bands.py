@@ -1,7 +1,7 @@
 """Mapping and reducing a matrix by bands, which are blocks of whole rows.
 
 A matrix is a Dask array, for which results are lazy where they can be, or an ndarray, which is
-worked on at once by a pool of threads.
+worked on at once by a pool of threads. Either way a function is given C-contiguous bands.
 """
 
 import functools
@@ -54,11 +54,11 @@ def map_bands(
 
     bands = _spans_in_memory(x)
     if len(bands) == 1:
-        return function(x, *per_row, **shared)
+        return apply(function, x, per_row, shared, bands[0])
     result = np.empty((len(x), width), dtype)
 
     def fill(rows: slice) -> None:
-        result[rows] = function(x[rows], *(values[rows] for values in per_row), **shared)
+        result[rows] = apply(function, x, per_row, shared, rows)
 
     list(threaded(fill, bands, budget.cores()))
     return result
@@ -79,10 +79,28 @@ def fold(
         summary: Summary = run(graph, [total], plan.task_bytes)[0]
         return summary
 
-    def summarize(rows: slice) -> Summary:
-        return function(x[rows], *(values[rows] for values in per_row), **shared)
-
+    summarize = functools.partial(apply, function, x, per_row, shared)
     return functools.reduce(combine, threaded(summarize, _spans_in_memory(x), budget.cores()))
+
+
+def reduce_whole(function: Callable[..., Summary], x: Matrix, **shared: Any) -> Summary:
+    """Call ``function`` on all of a small matrix, where the matrix is."""
+    if not isinstance(x, da.Array):
+        return apply(function, x, (), shared, slice(None))
+    plan = plan_of(merge_bands(x, len(x))).then(function, **shared)
+    summary: Summary = run(*plan.graph("whole"), plan.task_bytes)[0]
+    return summary
+
+
+def apply(
+    function: Callable[..., Summary],
+    x: Band,
+    per_row: Sequence[Any],
+    shared: dict[str, Any],
+    rows: slice,
+) -> Summary:
+    """Call ``function`` on one band of an ndarray."""
+    return function(np.ascontiguousarray(x[rows]), *(values[rows] for values in per_row), **shared)
 
 
 def add_reduction(graph: dict[Any, Any], parts: list[Any], combine: Callable[..., Any]) -> Any:
@@ -107,7 +125,7 @@ def add_reduction(graph: dict[Any, Any], parts: list[Any], combine: Callable[...
 
 def take_rows(x: Matrix, rows: NDArray[np.intp]) -> Matrix:
     """Select ascending ``rows``. Each band shrinks in place, and one with no row is not read."""
-    if not isinstance(x, da.Array):
+    if type(x) is not da.Array:  # an ndarray, or a store's array, which selects as it reads
         return x[rows]
     plan = plan_of(x)
     tasks, heights = [], []
@@ -139,7 +157,7 @@ def merge_bands(x: Matrix, rows: int) -> Matrix:
 def iter_bands(x: Matrix) -> Iterator[Band]:
     """Compute the bands in order, a few at a time."""
     if not isinstance(x, da.Array):
-        yield from (x[rows] for rows in _spans_in_memory(x))
+        yield from (np.ascontiguousarray(x[rows]) for rows in _spans_in_memory(x))
         return
     plan = plan_of(x)
     graph, keys = plan.graph("band")

@@ -83,13 +83,11 @@ def plan_of(x: da.Array) -> Plan:
     if x.numblocks[1] > 1 or x.chunksize[0] * row_bytes > budget.LARGEST_BAND:
         x = x.rechunk((budget.band_rows(row_bytes), -1))
     blocks = (layer.collection_annotations or {} for layer in x.dask.layers.values())
-    widest = max(
-        np.prod(block["chunksize"]) * block["dtype"].itemsize for block in blocks if block
-    )
+    widest = max(np.prod(block["chunksize"]) * block["dtype"].itemsize for block in blocks if block)
     bands = [(key, height) for [key], height in zip(x.__dask_keys__(), x.chunks[0], strict=True)]
     keys, heights = zip(*((key, height) for key, height in bands if height), strict=True)
     support = dict(da.optimize(x.dask, list(keys)))
-    tasks = [Task(None, np.asarray, TaskRef(key)) for key in keys]
+    tasks = [Task(None, np.ascontiguousarray, TaskRef(key)) for key in keys]
     return Plan(tasks, heights, x.shape[1], x.dtype, support, int(np.nan_to_num(widest)))
 
 

@@ -44,8 +44,9 @@ class Staged:
 
 
 def stage(x: Matrix) -> Staged:
-    """Compute ``x`` and keep it. An ndarray is kept as it is."""
+    """Compute ``x`` and keep it. A C-contiguous ndarray is not copied."""
     if not isinstance(x, da.Array):
+        x = np.ascontiguousarray(x)
         return Staged([Held(x)], [len(x)], x.shape[1], x.dtype, whole=x)
     plan = plan_of(x)
     loaders = _keep(*plan.then(_keeper(x.nbytes)).graph("stage"), plan.task_bytes)

@@ -9,7 +9,7 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from bigex.engine import budget
-from bigex.engine.bands import Band, Matrix, collect, merge_bands
+from bigex.engine.bands import Band, Matrix, apply, collect, merge_bands
 from bigex.engine.plans import even_heights, keyed, plan_of, spans, unique
 from bigex.engine.running import threaded
 from bigex.engine.staging import Staged
@@ -53,7 +53,7 @@ def sweep(
     if not isinstance(x, da.Array) and not over.remote:
 
         def travel(rows: slice) -> Band:
-            visitor = start(x[rows], *(values[rows] for values in per_row), **shared)
+            visitor = apply(start, x, per_row, shared, rows)
             return _result(_visit(visitor, *_flat(stops)))
 
         return np.concatenate(list(threaded(travel, _fair_spans(x, over), budget.cores())))

@@ -1,0 +1,113 @@
+"""Distances between rows: quick float32 products, and the exact float64 sum.
+
+Every metric is a Euclidean distance once each row x is *framed* as (x − offset) × scale: cosine
+and correlation distances are half the squared distance between unit vectors. A row with no
+direction has the scale 0.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.kernels.jit import kernel, summing_kernel
+
+Array = NDArray[Any]
+
+#: Genes in one float32 product. It bounds the rounding error, and the product stays in cache.
+CHUNK = 1024
+#: Rows of one side that the sparse product takes together.
+GROUP = 4
+
+
+@summing_kernel
+def frames_of(band: Array, centred: bool, unit: bool) -> Array:
+    """Each row's offset and scale."""
+    frames = np.empty((len(band), 2))
+    for row in range(len(band)):
+        values, offset, squares = band[row], 0.0, 0.0
+        if centred:
+            first = np.float64(values[0])  # summing about it leaves a constant row exactly 0
+            for column in range(len(values)):
+                offset += values[column] - first
+            offset = _add(first, offset / len(values))
+        if unit:
+            for column in range(len(values)):
+                squares += (values[column] - offset) ** 2
+        frames[row, 0] = offset
+        frames[row, 1] = 1.0 if not unit else 0.0 if squares == 0 else 1 / np.sqrt(squares)
+    return frames
+
+
+def centred_chunks(band: Array, rows: Array, frames: Array, centre: Array) -> Iterator[Array]:
+    """Some framed rows less a common centre, in float32, a chunk of genes at a time."""
+    buffer = np.empty(len(rows) * CHUNK, np.float32)
+    for start in range(0, band.shape[1], CHUNK):
+        part = centre[start : start + CHUNK]
+        chunk = buffer[: len(rows) * len(part)].reshape(len(rows), len(part))
+        _centre(band, rows, frames, start, part, chunk)
+        yield chunk
+
+
+@summing_kernel
+def add_squares(chunk: Array, total: Array) -> None:
+    for row in range(len(chunk)):
+        squares = 0.0
+        for column in range(chunk.shape[1]):
+            squares += np.float64(chunk[row, column]) ** 2
+        total[row] += squares
+
+
+@summing_kernel
+def add_some_dots(a: Array, b: Array, starts: Array, partners: Array, dots: Array) -> None:
+    """Add to ``dots`` the product of each group of four rows of ``a`` with its partners in ``b``.
+
+    Group g has the partners ``partners[starts[g]:starts[g + 1]]``. ``dots`` has a row for each
+    entry of ``partners`` and one to spare, and a column for each member of the group.
+    """
+    for group in range(len(starts) - 1):
+        a0, a1, a2, a3 = a[4 * group], a[4 * group + 1], a[4 * group + 2], a[4 * group + 3]
+        for p in range(starts[group], starts[group + 1], 2):
+            q = p + 1 if p + 1 < starts[group + 1] else -1
+            bp, bq = b[partners[p]], b[partners[q]]
+            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = np.float32(0)
+            for j in range(len(bp)):
+                p0, p1 = p0 + a0[j] * bp[j], p1 + a1[j] * bp[j]
+                p2, p3 = p2 + a2[j] * bp[j], p3 + a3[j] * bp[j]
+                q0, q1 = q0 + a0[j] * bq[j], q1 + a1[j] * bq[j]
+                q2, q3 = q2 + a2[j] * bq[j], q3 + a3[j] * bq[j]
+            for member, (with_p, with_q) in enumerate(((p0, q0), (p1, q1), (p2, q2), (p3, q3))):
+                dots[p, member] += with_p
+                dots[q, member] += with_q
+
+
+@summing_kernel
+def squared_distance(a: Array, a_frame: Array, b: Array, b_frame: Array) -> float:
+    """In float64. A row with no direction is at right angles to every other."""
+    a_offset, a_scale, b_offset, b_scale = a_frame[0], a_frame[1], b_frame[0], b_frame[1]
+    if a_scale == 0 or b_scale == 0:
+        return 2.0
+    total = 0.0
+    for j in range(len(a)):
+        total += _gap(a[j], a_offset, a_scale, b[j], b_offset, b_scale) ** 2
+    return total
+
+
+@kernel
+def _centre(band: Array, rows: Array, frames: Array, start: int, centre: Array, out: Array) -> None:
+    for position, row in enumerate(rows):
+        values, offset, scale = band[row, start:], frames[row, 0], frames[row, 1]
+        for j in range(len(centre)):
+            out[position, j] = (values[j] - offset) * scale - centre[j]
+
+
+# These two are compiled apart from the sums that call them, so that they are not regrouped.
+@kernel
+def _add(a: float, b: float) -> float:
+    return a + b
+
+
+@kernel
+def _gap(a: float, a_off: float, a_scale: float, b: float, b_off: float, b_scale: float) -> float:
+    return (a - a_off) * a_scale - (b - b_off) * b_scale

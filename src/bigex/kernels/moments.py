@@ -1,0 +1,89 @@
+"""The count, sum, spread and range of each column, skipping NaN, in a form that adds up."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.kernels.jit import kernel
+from bigex.kernels.values import refuse_infinite
+
+Array = NDArray[Any]
+
+#: The accumulators of this many columns stay in the fastest cache.
+_TILE = 512
+
+
+class Moments(NamedTuple):
+    """Float64 statistics. ``squares`` is the sum of squared deviations from the mean."""
+
+    n: Array
+    total: Array
+    squares: Array
+    low: Array
+    high: Array
+
+    @property
+    def mean(self) -> Array:
+        """NaN for a column with no value, and exact for a constant one."""
+        with np.errstate(invalid="ignore"):
+            return np.minimum(np.maximum(self.total / self.n, self.low), self.high)
+
+    def variance(self, ddof: int = 0) -> Array:
+        return self.squares / np.where(self.n > ddof, self.n - ddof, np.nan)
+
+
+def moments_of(band: Array, rows: NDArray[np.intp] | None = None) -> Moments:
+    """The moments of each column, over all the rows or some.
+
+    >>> moments_of(np.array([[1.0, 5.0], [3.0, np.nan]])).variance()
+    array([1., 0.])
+    """
+    moments = Moments(*_accumulate(band, np.arange(len(band)) if rows is None else rows))
+    if moments.low.min() == -np.inf or moments.high.max() == np.inf:
+        refuse_infinite(band)
+    return moments
+
+
+def combine(a: Moments, b: Moments) -> Moments:
+    """The moments of two sets of rows together, by Chan's formula, which does not cancel."""
+    n, both = a.n + b.n, a.n * b.n
+    between = np.where(both > 0, (a.mean - b.mean) ** 2 * both / np.maximum(n, 1), 0)
+    low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
+    return Moments(n, a.total + b.total, a.squares + b.squares + between, low, high)
+
+
+@kernel
+def _accumulate(band: Array, rows: NDArray[np.intp]) -> Array:
+    """Sums are taken about each column's first value, so that squares lose almost nothing."""
+    result = np.empty((5, band.shape[1]))
+    origin, total, squares = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
+    gaps = np.empty(_TILE, np.int32)
+    low, high = np.empty(_TILE, band.dtype), np.empty(_TILE, band.dtype)
+    for start in range(0, band.shape[1], _TILE):
+        width = min(_TILE, band.shape[1] - start)
+        for j in range(width):
+            origin[j], total[j], squares[j], gaps[j], low[j], high[j] = 0, 0, 0, 0, np.inf, -np.inf
+            for row in rows:
+                if not np.isnan(band[row, start + j]):
+                    origin[j] = band[row, start + j]
+                    break
+        for row in rows:
+            values = band[row, start : start + width]
+            for j in range(width):
+                value = values[j]
+                low[j] = value if value < low[j] else low[j]
+                high[j] = value if value > high[j] else high[j]
+                gaps[j] += np.isnan(value)
+            for j in range(width):
+                deviation = 0.0 if np.isnan(values[j]) else values[j] - origin[j]
+                total[j] += deviation
+                squares[j] += deviation * deviation
+        for j in range(width):
+            n = len(rows) - gaps[j]
+            result[0, start + j] = n
+            result[1, start + j] = total[j] + n * origin[j]
+            result[2, start + j] = max(squares[j] - total[j] * total[j] / max(n, 1), 0.0)
+            result[3, start + j] = low[j]
+            result[4, start + j] = high[j]
+    return result

@@ -1,0 +1,247 @@
+"""Exact nearest neighbours, found by measuring in float64 only the pairs that bounds let through.
+
+1. Distance within a few orthonormal directions never exceeds the true one. A first lap measures
+   each query's likeliest neighbours, and this *sketch* then rules out most other pairs.
+2. A float32 product, less the most that rounding can have added, bounds the pairs that remain.
+3. Pairs whose bound does not exceed the k-th best distance so far are measured.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.kernels.distances import (
+    CHUNK,
+    GROUP,
+    add_some_dots,
+    add_squares,
+    centred_chunks,
+    frames_of,
+    squared_distance,
+)
+from bigex.kernels.jit import kernel
+from bigex.kernels.values import refuse_missing
+
+Array = NDArray[Any]
+
+#: The columns of a row's profile: its frame, its squared distance from the centre, its sketch.
+FRAME, SQUARES, SKETCH = slice(0, 2), 2, slice(3, None)
+#: Above this share of a tile's pairs, the whole product is quicker than the sparse one.
+DENSE = 0.5
+#: Covers products that underflow in float32.
+TINY = 1e-30
+
+
+def survey(band: Array, metric: str, n_directions: int) -> tuple[Array, Array]:
+    """From a few rows, estimate the centre and the orthonormal directions of most spread."""
+    frames, rows = _frames(band, metric), np.arange(len(band))
+    zero = np.zeros(band.shape[1])
+    with np.errstate(all="ignore"):
+        centre = np.hstack([chunk.mean(0) for chunk in centred_chunks(band, rows, frames, zero)])
+        centre = np.nan_to_num(centre, posinf=0, neginf=0).astype(np.float64)
+        none = np.empty((len(centre), 0), np.float32)
+        if not n_directions:
+            return centre, none
+        gram = sum(chunk @ chunk.T for chunk in centred_chunks(band, rows, frames, centre))
+    if not TINY**0.5 < np.trace(gram) < np.inf:
+        return centre, none
+    values, vectors = (part[..., -n_directions:] for part in np.linalg.eigh(gram))
+    mixes = np.ascontiguousarray(vectors[:, values > 1e-4 * values[-1]])
+    axes = np.vstack([chunk.T @ mixes for chunk in centred_chunks(band, rows, frames, centre)])
+    axes = axes.astype(np.float64)
+    straighten = np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
+    return centre, (axes @ straighten).astype(np.float32)
+
+
+def profile(band: Array, metric: str, centre: Array, directions: Array) -> Array:
+    """What the bounds need to know of each row."""
+    frames, squares = _frames(band, metric), np.zeros(len(band))
+    sketch = np.zeros((len(band), directions.shape[1]))
+    with np.errstate(all="ignore"):
+        for i, chunk in enumerate(centred_chunks(band, np.arange(len(band)), frames, centre)):
+            add_squares(chunk, squares)
+            sketch += chunk @ directions[i * CHUNK : (i + 1) * CHUNK]
+    if not np.isfinite(squares).all():
+        refuse_missing(band, "The search for neighbours")
+    return np.column_stack([frames, squares, sketch])
+
+
+class Search:
+    """The k nearest training samples of a band of queries, none of which is its ``own`` sample."""
+
+    def __init__(
+        self,
+        band: Array,
+        own: Array,
+        *,
+        k: int,
+        metric: str,
+        centre: Array,
+        directions: Array,
+        profiles: Array,
+    ) -> None:
+        self.band, self.own, self.metric, self.centre = band, own, metric, centre
+        self.queries, self.training = profile(band, metric, centre, directions), profiles
+        self.frames = np.ascontiguousarray(self.queries[:, FRAME])
+        self.best = np.full((len(band), k), np.inf)
+        self.found = np.full((len(band), k), len(profiles), np.intp)
+        self.rounding = (min(CHUNK, band.shape[1]) + 16) * 2.0**-24
+        self.sketched = directions.shape[1] > 0
+        if self.sketched:
+            self.order = _similar_together(self.queries[:, SKETCH])
+            self.likeliest = _likeliest(self.queries, profiles, k + int(own[0] >= 0))
+
+    def meet(self, tile: Array, rows: slice, lap: int) -> None:
+        training = self.training[rows]
+        frames = np.ascontiguousarray(training[:, FRAME])
+        if self.sketched and lap == 0:
+            bounds = np.full((len(self.band), len(tile)), np.inf)
+            query, rank = np.nonzero((self.likeliest >= rows.start) & (self.likeliest < rows.stop))
+            bounds[query, self.likeliest[query, rank] - rows.start] = 0
+        else:
+            with np.errstate(all="ignore"):
+                bounds = self._bounds(tile, training, frames)
+        # A retried task must find the state as it was, and one that was sent is read-only.
+        best, found = self.best.copy(), self.found.copy()
+        _measure(self.band, self.frames, self.own, tile, frames, rows.start, bounds, best, found)
+        self.best, self.found = best, found
+
+    def result(self) -> Array:
+        """The k distances of each query, and then the k positions."""
+        distances = np.sqrt(self.best) if self.metric == "euclidean" else self.best / 2
+        return np.hstack([distances, self.found])
+
+    def _bounds(self, tile: Array, training: Array, frames: Array) -> Array:
+        """Lower bounds on the squared distances, or infinity for a pair that is ruled out."""
+        queries, columns = np.arange(len(self.band)), np.arange(len(tile))
+        if self.sketched:
+            possible = self._possible(training)
+            queries = self.order[possible.any(1)[self.order]]
+            queries = np.append(queries, queries[-1:].repeat(-len(queries) % GROUP))
+            columns = np.flatnonzero(possible.any(0))
+            shape = len(queries) // GROUP, GROUP, len(columns)
+            wanted = possible[queries][:, columns].reshape(shape).any(1)
+        chunks = zip(
+            centred_chunks(self.band, queries, self.frames, self.centre),
+            centred_chunks(tile, columns, frames, self.centre),
+            strict=True,
+        )
+        ours, theirs = (
+            side[:, SQUARES] * (1 - self.rounding) - TINY for side in (self.queries, training)
+        )
+        if not self.sketched:
+            return _lower_bounds(_all_dots(chunks), ours, theirs)
+
+        bounds = np.full(possible.shape, np.inf)
+        if wanted.sum() > DENSE * wanted.size:
+            dots = _all_dots(chunks)
+            bounds[np.ix_(queries, columns)] = _lower_bounds(dots, ours[queries], theirs[columns])
+        elif wanted.any():
+            groups, partners = np.nonzero(wanted)
+            starts = np.searchsorted(groups, np.arange(len(wanted) + 1))
+            dots, partners = np.zeros((len(partners) + 1, GROUP)), partners.copy()
+            for a, b in chunks:
+                add_some_dots(a, b, starts, partners, dots)
+            i, j = queries.reshape(-1, GROUP)[groups], columns[partners, None]
+            bounds[i, j] = np.nan_to_num(ours[i] + theirs[j] - 2 * dots[:-1], posinf=0)
+        return bounds
+
+    def _possible(self, training: Array) -> Array:
+        """The pairs whose sketches are no further apart than the query's k-th best, give or take
+        the rounding of the sketches.
+        """
+        ours, theirs = self.queries[:, SKETCH], training[:, SKETCH]
+        gaps = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
+        lengths = np.sqrt(self.queries[:, SQUARES]) + np.sqrt(training[:, SQUARES].max())
+        slack = (np.sqrt(ours.shape[1]) + 1) * self.rounding * lengths + TINY
+        return np.logical_not(gaps > ((np.sqrt(self.best[:, -1]) + slack) ** 2)[:, None])
+
+
+def _frames(band: Array, metric: str) -> Array:
+    return frames_of(band, metric == "correlation", metric != "euclidean")
+
+
+def _all_dots(chunks: Iterable[tuple[Array, Array]]) -> Array:
+    products = (a @ b.T for a, b in chunks)
+    dots: Array = next(products).astype(np.float64)
+    for product in products:
+        dots += product
+    return dots
+
+
+def _likeliest(queries: Array, training: Array, k: int) -> Array:
+    """The k nearest samples if all that the sketches miss is unrelated noise."""
+    sketches, step = training[:, SKETCH].T, max(1, 2**19 // len(training))
+    nearest = np.empty((len(queries), k), np.intp)
+    for start in range(0, len(queries), step):
+        guesses = training[:, SQUARES] - 2 * queries[start : start + step, SKETCH] @ sketches
+        nearest[start : start + step] = guesses.argpartition(k - 1)[:, :k]
+    return nearest
+
+
+def _similar_together(sketches: Array) -> Array:
+    """An order in which each row follows a near one, so that a group has the same partners."""
+    gaps = (sketches**2).sum(1) - 2 * sketches @ sketches.T
+    order, left = [0], np.arange(1, len(sketches))
+    while len(left):
+        order.append(left[gaps[order[-1], left].argmin()])
+        left = left[left != order[-1]]
+    return np.array(order)
+
+
+@kernel
+def _lower_bounds(dots: Array, ours: Array, theirs: Array) -> Array:
+    """In place. A product that overflowed bounds nothing."""
+    for i in range(len(ours)):
+        for j in range(len(theirs)):
+            bound = ours[i] + theirs[j] - 2 * dots[i, j]
+            dots[i, j] = bound if bound < np.inf else 0.0
+    return dots
+
+
+@kernel
+def _measure(
+    band: Array,
+    frames: Array,
+    own: Array,
+    tile: Array,
+    tile_frames: Array,
+    first: int,
+    bounds: Array,
+    best: Array,
+    found: Array,
+) -> None:
+    """Measure each pair that its bound allows, and keep the best by distance and then position."""
+    k = best.shape[1]
+    open_ = np.empty(len(tile), np.intp)
+    for i in range(len(band)):
+        bound, n, limit = bounds[i], 0, min(best[i, k - 1], 1e308)
+        for j in range(len(tile)):
+            if bound[j] <= limit and first + j != own[i]:
+                open_[n] = j
+                n += 1
+        for turn in range(n):
+            if turn < k:  # the lowest bounds go first, which closes the door on the rest
+                for other in range(turn + 1, n):
+                    if bound[open_[other]] < bound[open_[turn]]:
+                        open_[turn], open_[other] = open_[other], open_[turn]
+            j = open_[turn]
+            if bound[j] > best[i, k - 1] or _holds(found[i], first + j):
+                continue
+            distance = squared_distance(band[i], frames[i], tile[j], tile_frames[j])
+            place = k
+            while place and (distance, first + j) < (best[i, place - 1], found[i, place - 1]):
+                place -= 1
+                if place + 1 < k:
+                    best[i, place + 1], found[i, place + 1] = best[i, place], found[i, place]
+                best[i, place], found[i, place] = distance, first + j
+
+
+@kernel
+def _holds(values: Array, wanted: int) -> bool:
+    held = False
+    for value in values:
+        held |= value == wanted
+    return held

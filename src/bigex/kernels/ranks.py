@@ -1,0 +1,188 @@
+"""Ranks within each row, and the quantile normalization that is a look-up from them.
+
+A rank is kept as a *code*: the first plus the last position of its tie, counting from 0. That is
+twice the average rank, and a small integer. A missing value has the code ``2 × width − 1``.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.kernels.jit import kernel
+from bigex.kernels.values import refuse_infinite
+
+Array = NDArray[Any]
+
+#: Values sorted in one call: enough to hide the call, and few enough to stay in cache.
+_BATCH = 2**15
+
+
+def code_dtype(width: int) -> type[np.unsignedinteger[Any]]:
+    return np.uint16 if 2 * width <= 2**16 else np.uint32
+
+
+def rank_rows(band: Array) -> tuple[Array, Array]:
+    """Give the codes, and the sum of the sorted rows followed by the number of rows in it.
+
+    Each value is sorted as a float64 whose last bits are its column, which NumPy does with vector
+    instructions, several times faster than ``argsort``. Zeros are a known tie and are left out.
+
+    >>> rank_rows(np.array([[5.0, 0.0, 0.0, -1.0]]))
+    (array([[6, 3, 3, 0]], dtype=uint16), array([-1.,  0.,  0.,  5.,  1.]))
+    """
+    width = band.shape[1]
+    codes, total = np.empty(band.shape, code_dtype(width)), np.zeros(width + 1)
+    column_bits, step = (1 << (width - 1).bit_length()) - 1, max(1, _BATCH // width)
+    keys, ordered = np.empty((step, width + 1), np.int64), np.empty(width)
+    counts = np.empty((step, 2), np.intp)
+    for start in range(0, len(band), step):
+        rows, out = band[start : start + step], codes[start : start + step]
+        longest = _pack(rows, column_bits, keys, counts)
+        if longest < 0:
+            refuse_infinite(band)
+        keys[: len(rows), :longest].view(np.float64).sort()
+        done = 0
+        while (done := _unpack(rows, done, keys, column_bits, counts, ordered, out, total)) >= 0:
+            # Two float64 values differ only in the bits that hold the column.
+            columns = keys[done, : counts[done, 0]] & column_bits
+            keys[done, : len(columns)] = columns[rows[done, columns].argsort(kind="stable")]
+    return codes, total
+
+
+def sum_sorted(band: Array) -> Array:
+    return rank_rows(band)[1]
+
+
+def look_up(codes: Array, target: Array, mean_of_ties: bool, like: np.dtype[Any]) -> Array:
+    """Replace each code by the value of ``target`` at the same quantile."""
+    result = np.empty(codes.shape, like)
+    _look_up(codes, target, mean_of_ties, result)
+    return result
+
+
+def normalize(band: Array, target: Array, mean_of_ties: bool) -> Array:
+    return look_up(rank_rows(band)[0], target, mean_of_ties, band.dtype)
+
+
+@kernel
+def _pack(rows: Array, column_bits: int, keys: Array, counts: Array) -> int:
+    """Write each row's keys and count them and its zeros. Give the most keys, or -1 for an inf."""
+    longest = 0
+    for row in range(len(rows)):
+        n = np.uintp(0)
+        for column, value in enumerate(rows[row]):
+            keys[row, n] = np.float64(value).view(np.int64) & ~column_bits | column
+            n += np.uintp(abs(value) > 0)
+        zeros = infinite = 0
+        for column in range(rows.shape[1]):
+            zeros += rows[row, column] == 0
+            infinite += abs(rows[row, column]) == np.inf
+        if infinite:
+            return -1
+        counts[row, 0], counts[row, 1] = n, zeros
+        longest = max(longest, counts[row, 0])
+    for row in range(len(rows)):
+        keys[row, counts[row, 0] : longest] = np.float64(np.inf).view(np.int64)
+    return longest
+
+
+@kernel
+def _unpack(
+    rows: Array,
+    first: int,
+    keys: Array,
+    column_bits: int,
+    counts: Array,
+    ordered: Array,
+    codes: Array,
+    total: Array,
+) -> int:
+    """Turn sorted keys into codes. Stop at a row that is out of order and give it, or give -1."""
+    width = rows.shape[1]
+    for row in range(first, len(rows)):
+        values, key, code = rows[row], keys[row], codes[row]
+        n, zeros = counts[row, 0], counts[row, 1]
+        negative = disorder = 0
+        for i in range(n):
+            ordered[i] = values[np.uintp(key[i] & column_bits)]
+            negative += ordered[i] < 0
+        for i in range(n - 1):
+            disorder += ordered[i] > ordered[i + 1]
+        if disorder:
+            return row
+
+        for column in range(width):
+            code[column] = 2 * negative + zeros - 1 if values[column] == 0 else 2 * width - 1
+        # Ties end at unpredictable places, so their ends are carried along without branching.
+        begin = 0
+        for i in range(n):
+            begin = begin if ordered[np.uintp(max(i - 1, 0))] == ordered[i] else i
+            key[i] = key[i] & column_bits | begin << 32
+        end = n - 1
+        for i in range(n - 1, -1, -1):
+            begin = key[np.uintp(i)] >> 32
+            shift = 2 * zeros if i >= negative else 0
+            code[np.uintp(key[np.uintp(i)] & column_bits)] = begin + end + shift
+            end = i - 1 if begin == i else end
+
+        for i in range(n - 1, negative - 1, -1):
+            ordered[np.uintp(i + zeros)] = ordered[np.uintp(i)]
+        ordered[negative : negative + zeros] = 0
+        _add_stretched(ordered[: n + zeros], total)
+    return -1
+
+
+@kernel
+def _add_stretched(ordered: Array, total: Array) -> None:
+    width = len(total) - 1
+    total[width] += len(ordered) > 0
+    if len(ordered) == width:
+        for i in range(width):
+            total[i] += ordered[i]
+    elif len(ordered):
+        stride = (len(ordered) - 1) / (width - 1)
+        for i in range(width):
+            total[i] += _interpolate(ordered, i * stride)
+
+
+@kernel
+def _look_up(codes: Array, target: Array, mean_of_ties: bool, out: Array) -> None:
+    width = codes.shape[1]
+    missing = 2 * width - 1
+    table, tied = np.empty(2 * width, out.dtype), np.empty(2 * width, np.int32)
+    table[missing], made_for = np.nan, -1
+    for row in range(len(codes)):
+        code = codes[row]
+        present = 0
+        for column in range(width):
+            present += code[column] != missing
+        stride = (len(target) - 1) / max(present - 1, 1)
+        if present == 1:
+            table[0], made_for = _interpolate(target, stride / 2), -1
+        elif mean_of_ties:
+            tied[:] = 0
+            for column in range(width):
+                tied[code[column]] += 1
+            position = 0
+            for rank in range(missing):
+                total = 0.0
+                for _ in range(tied[rank]):
+                    total += _interpolate(target, position * stride)
+                    position += 1
+                table[rank] = total / tied[rank]
+        elif present != made_for:
+            for rank in range(2 * present - 1):
+                table[rank] = _interpolate(target, rank * stride / 2)
+            made_for = present
+        for column in range(width):
+            out[row, column] = table[code[column]]
+
+
+@kernel
+def _interpolate(values: Array, position: float) -> float:
+    last = len(values) - 1
+    below = min(int(position), last)
+    low, high = values[np.uintp(below)], values[np.uintp(min(below + 1, last))]
+    value: float = low + (high - low) * (position - below)
+    return value

@@ -1,0 +1,119 @@
+"""Transforms of one band, value by value. Each keeps its dtype, and works in float64 inside."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.errors import BadValue
+from bigex.kernels.jit import kernel, summing_kernel
+
+Array = NDArray[Any]
+
+_SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
+
+
+def log2(band: Array, pseudocount: float) -> Array:
+    """log2(x + pseudocount).
+
+    >>> log2(np.float32([[0, 7, np.nan]]), 1)
+    array([[ 0.,  3., nan]], dtype=float32)
+    """
+    if band.dtype == np.float32:
+        result = np.empty_like(band)
+        if _log2_of_ordinary(band.ravel(), float(pseudocount), result.ravel()):
+            return result
+    shifted = np.add(band, pseudocount, dtype=np.float64)
+    refuse(
+        band,
+        (shifted <= 0) | (shifted == np.inf),
+        f"Log2 needs finite values above {-pseudocount or 0:g}. If the data is logged already, "
+        "leave Log2 out, as the recipe 'logged' does; otherwise raise the pseudocount, or Clip.",
+    )
+    return np.log2(shifted, out=shifted).astype(band.dtype, copy=False)
+
+
+def refuse(band: Array, bad: Array, advice: str) -> None:
+    """Complain about the first value that ``bad`` marks, if there is one."""
+    if bad.any():
+        row, column = divmod(int(bad.argmax()), bad.shape[1])
+        value = "missing (NaN)" if np.isnan(band[row, column]) else f"{band[row, column]:g}"
+        raise BadValue(f"Gene '{{gene}}' is {value} in sample '{{sample}}'. {advice}", row, column)
+
+
+def refuse_infinite(band: Array) -> None:
+    refuse(band, np.isinf(band), "An infinity has no statistics. Clip it, or set it to NaN.")
+
+
+def refuse_missing(band: Array, method: str) -> None:
+    refuse_infinite(band)
+    refuse(
+        band,
+        np.isnan(band),
+        f"{method} needs every value. Put MeanImputer() before it to fill the gaps, or "
+        "RangeFilter() to drop the genes that have any.",
+    )
+
+
+@kernel
+def take_columns(band: Array, columns: NDArray[np.uint32]) -> Array:
+    result = np.empty((len(band), len(columns)), band.dtype)
+    for row in range(len(band)):
+        for position, column in enumerate(columns):
+            result[row, position] = band[row, column]
+    return result
+
+
+@kernel
+def rescale(band: Array, shift: Array, factor: Array, base: float) -> Array:
+    """(x − shift) × factor + base, with a shift and a factor for each column."""
+    result = np.empty_like(band)
+    for row in range(len(band)):
+        for column in range(band.shape[1]):
+            result[row, column] = (band[row, column] - shift[column]) * factor[column] + base
+    return result
+
+
+@kernel
+def rescale_rows(band: Array, shift: Array, factor: Array) -> Array:
+    """(x − shift) × factor, with a shift and a factor for each row."""
+    result = np.empty_like(band)
+    for row in range(len(band)):
+        for column in range(band.shape[1]):
+            result[row, column] = (band[row, column] - shift[row]) * factor[row]
+    return result
+
+
+@kernel
+def count_reaching(band: Array, least: float) -> Array:
+    counts = np.zeros(band.shape[1], np.int32)
+    for row in range(len(band)):
+        for column in range(band.shape[1]):
+            counts[column] += band[row, column] >= least
+    return counts
+
+
+def fill_missing(band: Array, fill: Array) -> Array:
+    return np.where(np.isnan(band), fill.astype(band.dtype), band)
+
+
+@summing_kernel
+def _log2_of_ordinary(values: Array, pseudocount: float, out: Array) -> bool:
+    """Right to 1e-10 before rounding, if it returns True: every value was positive and moderate.
+
+    NumPy's log2 is scalar code on most processors, and adding in float32 would merge small values.
+    """
+    unusual = 0
+    for i in range(len(values)):
+        value = values[i] + pseudocount
+        unusual += (value < 1e-30) | (value > 1e30)
+        bits = np.float32(value).view(np.int32)
+        exponent = np.int32(bits - _SQRT_HALF_BITS) >> 23
+        mantissa = value * np.int32((127 - exponent) << 23).view(np.float32)
+        # With m near 1 and s = (m − 1)/(m + 1), ln m = 2(s + s³/3 + s⁵/5 + ...).
+        s = (mantissa - 1) / (mantissa + 1)
+        t = s * s
+        series = 1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * (1 / 9 + t * (1 / 11)))))
+        out[i] = np.int32(exponent) + s * series * (2 / math.log(2))
+    return unusual == 0

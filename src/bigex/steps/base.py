@@ -1,0 +1,147 @@
+"""What every step shares: the scikit-learn contract, and matching genes by id."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from bigex.errors import BigexError, name_some, suggest
+from bigex.progress import doing
+from bigex.steps.labelled import Ids, Labelled, unwrap
+
+
+class Step(BaseEstimator):  # type: ignore[misc]
+    """An estimator that remembers its genes. A subclass learns in ``_fit``."""
+
+    #: Whether the step learns nothing, and so works before ``fit``.
+    _stateless: ClassVar[bool] = False
+    _takes_missing: ClassVar[bool] = True
+
+    n_features_in_: int
+    feature_names_in_: Ids
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from ``X``, of shape (samples, genes)."""
+        with doing(f"Fitting {type(self).__name__}"):
+            self._fit(self._remember(X), y)
+        return self
+
+    def _check(self) -> None:
+        """Refuse arguments that cannot work."""
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        """Set the fitted attributes."""
+
+    def _remember(self, X: Any) -> Labelled:
+        self._check()
+        data = unwrap(X)
+        self.n_features_in_ = data.values.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if data.genes is not None:
+            self.feature_names_in_ = data.genes
+        return data
+
+    def _match(self, X: Any) -> Labelled:
+        """Unwrap ``X``, with the genes that were seen in ``fit``, in their order."""
+        data, fitted = unwrap(X), getattr(self, "feature_names_in_", None)
+        if self._stateless:
+            self._check()
+            if not hasattr(self, "n_features_in_"):
+                return data
+        check_is_fitted(self)
+        if fitted is not None and data.genes is not None:
+            same = data.genes is fitted or np.array_equal(data.genes, fitted)
+            return data if same else data.select(_find(fitted, data.genes, type(self).__name__))
+        if data.values.shape[1] != self.n_features_in_:
+            raise BigexError(
+                f"X has {data.values.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. With no ids, genes match by position."
+            )
+        return data
+
+    def _need_number(
+        self, name: str, least: float = -np.inf, most: float = np.inf, *, whole: bool = False
+    ) -> None:
+        value = getattr(self, name)
+        number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        if not (number and least <= value <= most):
+            kind = "a whole number" if whole else "a number"
+            kind += f" of at least {least:g}" if least > -np.inf else ""
+            kind += f" and at most {most:g}" if most < np.inf else ""
+            raise BigexError(f"{type(self).__name__} needs {kind} as {name}, not {value!r}.")
+
+    def _need_range(self) -> None:
+        """Check the arguments ``min`` and ``max``, either of which may be None."""
+        if self.min is not None:
+            self._need_number("min")
+        if self.max is not None:
+            self._need_number("max", -np.inf if self.min is None else self.min)
+
+    def _need_choice(self, name: str, *choices: str) -> None:
+        if (value := getattr(self, name)) not in choices:
+            raise BigexError(
+                f"{type(self).__name__} has no {name}={value!r}. {suggest(value, choices)}"
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = not self._stateless
+        tags.input_tags.allow_nan = self._takes_missing
+        return tags
+
+
+class Transformer(TransformerMixin, Step, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+    """A step whose output is of the same kind as its input. A subclass gives ``_transform``.
+
+    scikit-learn's ``set_output`` would load a lazy result whole, so it has no effect here.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None)
+
+    def transform(self, X: Any) -> Any:
+        """Apply the step. Lazy input gives a lazy result, and is not read."""
+        return self._transform(self._match(X))
+
+    def _transform(self, data: Labelled) -> Any:
+        raise NotImplementedError
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing: a DataFrame already comes back as a DataFrame."""
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Ids:
+        """The ids of the columns that ``transform`` gives."""
+        check_is_fitted(self, "n_features_in_")
+        names = getattr(self, "feature_names_in_", input_features)
+        if names is None:
+            names = [f"x{column}" for column in range(self.n_features_in_)]
+        return np.asarray(names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _find(wanted: Ids, genes: Ids, step: str) -> NDArray[np.intp]:
+    index = pd.Index(genes, dtype=object)
+    if len(unclear := wanted[pd.Index(wanted, dtype=object).isin(index[index.duplicated()])]):
+        raise BigexError(
+            f"Genes cannot be matched by id, because ids repeat: {name_some(np.unique(unclear))}. "
+            "Make them unique, as bigex.convert does."
+        )
+    single = np.flatnonzero(~index.duplicated())
+    positions = index[single].get_indexer(wanted)
+    if len(absent := wanted[positions < 0]):
+        raise BigexError(
+            f"{len(absent):,} of the {len(wanted):,} genes that {step} was fitted on are missing: "
+            f"{name_some(absent)}. bigex.align(X, model) matches other versions of the ids, and "
+            "can fill in the rest."
+        )
+    return np.asarray(single[positions])

@@ -1,0 +1,207 @@
+"""Taking the labels off any kind of input, and putting them back on a result of the same kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from bigex.engine.bands import Band, Matrix, Summary, fold, map_bands
+from bigex.errors import BigexError, name_some, naming, suggest
+from bigex.kernels.values import take_columns
+
+Ids = NDArray[np.object_]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A float matrix with samples in rows, and the object that it came from.
+
+    ``genes`` are the columns' ids as text, if they have any. ``columns`` says which of the
+    original's columns they are, once some have been selected.
+    """
+
+    values: Matrix
+    genes: Ids | None
+    original: Any
+    columns: NDArray[np.intp] | None = None
+
+    @property
+    def samples(self) -> Any:
+        """The rows' ids, or else their positions."""
+        ids = _sample_index(self.original)
+        return range(self.values.shape[0]) if ids is None else ids.to_numpy()
+
+    @property
+    def gene_names(self) -> Any:
+        """The columns' ids, or else their positions."""
+        return range(self.values.shape[1]) if self.genes is None else self.genes
+
+    def map(self, kernel: Callable[..., Band], *per_row: Any, **shared: Any) -> Matrix:
+        """``map_bands``, with ids in place of positions in the kernel's complaints."""
+        named = partial(naming, kernel)
+        return map_bands(
+            named, self.values, self.samples, *per_row, genes=self.gene_names, **shared
+        )
+
+    def fold(
+        self,
+        kernel: Callable[..., Summary],
+        combine: Callable[[Summary, Summary], Summary],
+        *per_row: Any,
+        **shared: Any,
+    ) -> Summary:
+        """``fold``, with ids in place of positions in the kernel's complaints."""
+        named, genes = partial(naming, kernel), self.gene_names
+        return fold(named, combine, self.values, self.samples, *per_row, genes=genes, **shared)
+
+    def select(self, columns: NDArray[np.intp]) -> Self:
+        """Keep some columns, in the order given."""
+        chosen = columns.astype(np.uint32)
+        return replace(
+            self,
+            values=map_bands(take_columns, self.values, width=len(chosen), columns=chosen),
+            genes=None if self.genes is None else self.genes[columns],
+            columns=columns if self.columns is None else self.columns[columns],
+        )
+
+    def wrap(self, values: Matrix) -> Any:
+        """Give new values for the same samples and genes, as the original's kind."""
+        like, columns = self.original, slice(None) if self.columns is None else self.columns
+        if isinstance(like, pd.DataFrame):
+            return pd.DataFrame(values, like.index, like.columns[columns], copy=False)
+        if isinstance(like, xr.DataArray):
+            coords = like.coords.to_dataset()
+            coords = coords.isel({like.dims[1]: columns}, missing_dims="ignore")
+            return xr.DataArray(values, coords.coords, like.dims, like.name, like.attrs)
+        return values
+
+    def wrap_features(self, values: Matrix, dim: str, names: Any) -> Any:
+        """Give new columns for the same samples, as the original's kind."""
+        like = self.original
+        if isinstance(like, pd.DataFrame):
+            return pd.DataFrame(values, like.index, names, copy=False)
+        if isinstance(like, xr.DataArray):
+            coords = like.coords.to_dataset().drop_dims(like.dims[1], errors="ignore")
+            coords = coords.drop_vars(dim, errors="ignore").assign_coords({dim: names})
+            return xr.DataArray(values, coords.coords, (like.dims[0], dim), like.name, like.attrs)
+        return values
+
+
+def unwrap(X: Any) -> Labelled:
+    """Check a DataArray, Dask array, DataFrame or ndarray, reading nothing that is lazy."""
+    values, genes = X, None
+    if isinstance(X, xr.DataArray):
+        X = samples_first(X)
+        values, genes = X.data, X.indexes.get(X.dims[1])
+    elif isinstance(X, pd.DataFrame):
+        values, genes = _frame_values(X), X.columns
+    return Labelled(_as_floats(values), None if genes is None else as_ids(genes), X)
+
+
+def samples_first(X: xr.DataArray) -> xr.DataArray:
+    if X.ndim != 2:
+        raise BigexError(
+            f"Expected a matrix with dims ('sample', 'gene') but found {X.dims}. To keep one "
+            "sample as a matrix, select it with a list: X.isel(sample=[0])."
+        )
+    return X.T if X.dims[1] == "sample" or X.dims[0] == "gene" else X
+
+
+def as_ids(index: pd.Index) -> Ids:
+    text = index if index.inferred_type == "string" else index.map(str)
+    return np.asarray(text, dtype=object)
+
+
+def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
+    """One value for each sample, from a coordinate's name or an array. None may be missing.
+
+    An array that carries the samples' ids is matched by them.
+    """
+    X = samples_first(X) if isinstance(X, xr.DataArray) else X
+    ids = _sample_index(X)
+    y = coordinate(X, y) if isinstance(y, str) else y
+    values, own_ids = np.asarray(y), _sample_index(y)
+    if values.shape[:1] != np.shape(X)[:1]:
+        raise BigexError(f"Found {values.size:,} {what}s for {np.shape(X)[0]:,} samples.")
+    if ids is not None and own_ids is not None and not ids.equals(own_ids):
+        values = _by_id(values, own_ids, ids, what)
+
+    missing = pd.isna(np.asarray(y, dtype=object) if values.dtype.kind == "U" else values)
+    if missing.any():
+        names = np.nonzero(missing)[0] if ids is None else ids[np.nonzero(missing)[0]]
+        raise BigexError(
+            f"{len(names):,} samples have a missing {what} (NaN): {name_some(names)}. Leave them "
+            "out first, as in X[X['tissue'].notnull()]."
+        )
+    return values
+
+
+def coordinate(X: Any, name: str) -> xr.DataArray:
+    """The sample annotation called ``name``."""
+    if not isinstance(X, xr.DataArray):
+        raise BigexError(f"{name!r} must be a coordinate of a DataArray. Pass an array instead.")
+    rows = samples_first(X).dims[:1]
+    known = [key for key, values in X.coords.items() if values.dims == rows]
+    if name not in known:
+        raise BigexError(f"The samples have no column {name!r}. {suggest(name, known)}")
+    return X.coords[name]
+
+
+def _by_id(values: NDArray[Any], own: pd.Index, wanted: pd.Index, what: str) -> NDArray[Any]:
+    if not own.inferred_type == wanted.inferred_type == "string":
+        return values  # row numbers, which pandas users reset freely
+    positions = own.get_indexer(wanted) if own.is_unique else np.full(len(wanted), -1)
+    if (positions < 0).any():
+        raise BigexError(
+            f"The {what}s are for other samples: no single one is for "
+            f"{name_some(wanted[positions < 0])}. To match them by position, pass a plain array."
+        )
+    return values[positions]
+
+
+def _sample_index(X: Any) -> pd.Index | None:
+    if isinstance(X, xr.DataArray):
+        return X.indexes.get(X.dims[0]) if X.ndim else None
+    return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+
+
+def _frame_values(frame: pd.DataFrame) -> Any:
+    values = frame.to_numpy()
+    if values.dtype != object:
+        return values
+    try:
+        return frame.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        text = frame.select_dtypes(exclude=["number", "bool"]).columns
+        raise BigexError(
+            f"Columns that are not numbers cannot be genes: {name_some(text)}. Drop them, or move "
+            "them to the index."
+        ) from error
+
+
+def _as_floats(values: Any) -> Matrix:
+    if isinstance(values, da.Array | np.ndarray) and values.dtype.kind in "biuf":
+        if np.isnan(values.shape).any():
+            raise BigexError("The matrix's size is unknown. Call X.compute_chunk_sizes() first.")
+        if values.ndim == 2 and values.size and not isinstance(values, np.ma.MaskedArray):
+            dtype = np.float32 if values.dtype == np.float32 else np.float64
+            values = values if isinstance(values, da.Array) else np.asarray(values)
+            return values if values.dtype == dtype else values.astype(dtype)
+    if isinstance(values, da.Array):
+        raise BigexError(
+            f"Expected a matrix of numbers with at least one sample and one gene, but found "
+            f"{values.dtype} with the shape {values.shape}."
+        )
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.result_type(values, np.float32)).filled(np.nan)
+    try:
+        return np.asarray(check_array(values, dtype=[float, np.float32], ensure_all_finite=False))
+    except ValueError as error:
+        raise BigexError(str(error)) from error

@@ -1,0 +1,164 @@
+"""Exact nearest neighbours, and classification by their vote."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from bigex.engine import budget
+from bigex.engine.bands import Matrix, collect, reduce_whole, take_rows
+from bigex.engine.staging import stage
+from bigex.engine.sweeps import sweep, tiled
+from bigex.errors import BigexError, naming
+from bigex.kernels.neighbours import SKETCH, Search, profile, survey
+from bigex.progress import doing
+from bigex.steps.base import Step
+from bigex.steps.labelled import Labelled
+from bigex.steps.targets import LabelsByIdMixin, class_codes
+
+#: The samples that the sketch's directions are estimated from, and the number of directions.
+SURVEYED, DIRECTIONS = 256, 32
+#: With fewer samples or genes than this, a sketch costs more than it saves.
+LEAST_SKETCHED = 512
+
+
+class _Neighbours(Step):
+    _takes_missing = False
+    n_neighbors: int
+    metric: str
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances to each sample's neighbours, and their positions in the training set.
+
+        Both have the shape (samples, neighbours), nearest first, and are lazy if ``X`` is. Without
+        ``X``, each training sample is matched with the others.
+        """
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if X is None:
+            check_is_fitted(self)
+            data = Labelled(self.training_.matrix, None, None)
+            found = self._search(data, k, np.arange(self.n_samples_fit_))
+        else:
+            found = self._search(data := self._match(X), k)
+        positions, distances = (
+            data.wrap_features(part, "neighbor", np.arange(k))
+            for part in (found[:, k:].astype(np.intp), found[:, :k])
+        )
+        return (distances, positions) if return_distance else positions
+
+    def _check(self) -> None:
+        self._need_number("n_neighbors", 1, whole=True)
+        self._need_choice("metric", "euclidean", "cosine", "correlation")
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        self.n_samples_fit_, self.effective_metric_ = len(data.values), self.metric
+        self.training_ = stage(tiled(data.values))
+        training = Labelled(self.training_.matrix, data.genes, data.original)
+
+        n, d = training.values.shape
+        surveyed = min(n, SURVEYED, budget.LARGEST_BAND // (d * training.values.itemsize) + 1)
+        spread = np.linspace(0, n - 1, surveyed).astype(np.intp)
+        sketched = min(n, d) >= LEAST_SKETCHED and surveyed >= 2 * DIRECTIONS
+        self.centre_, self.directions_ = reduce_whole(
+            survey,
+            take_rows(training.values, spread),
+            metric=self.metric,
+            n_directions=DIRECTIONS if sketched else 0,
+        )
+        width = SKETCH.start + self.directions_.shape[1]
+        self.profiles_ = collect(training.map(profile, width=width, dtype=float, **self._space()))
+
+    def _search(self, data: Labelled, k: int, own: NDArray[np.intp] | None = None) -> Matrix:
+        """Each sample's k distances and then its k positions."""
+        most = self.n_samples_fit_ - (own is not None)
+        if not (isinstance(k, int | np.integer) and 1 <= k <= most):
+            raise BigexError(
+                f"Cannot find {k!r} neighbours among {most:,} sample(s). Ask for fewer."
+            )
+        with doing("Finding neighbours"):
+            return sweep(
+                partial(naming, Search),
+                data.values,
+                data.samples,
+                np.full(len(data.values), -1) if own is None else own,
+                over=self.training_,
+                laps=2 if self.directions_.size else 1,
+                width=2 * k,
+                genes=data.gene_names,
+                k=k,
+                profiles=self.profiles_,
+                **self._space(),
+            )
+
+    def _space(self) -> dict[str, Any]:
+        metric = self.effective_metric_
+        return {"metric": metric, "centre": self.centre_, "directions": self.directions_}
+
+
+class NearestNeighbors(_Neighbours):
+    """Find the neighbours that a float64 brute-force search would, ties going to the earlier one.
+
+    ``metric`` is ``"euclidean"``, ``"cosine"`` or ``"correlation"``. Under the last two, a sample
+    with no direction (all zero, or constant) is at the distance 1 from every other. ``fit`` makes
+    one pass and stages the training set, so neither side has to fit in memory.
+
+    >>> NearestNeighbors(2).fit([[0], [10], [4]]).kneighbors([[3]])
+    (array([[1., 3.]]), array([[2, 0]]))
+    """
+
+    def __init__(self, n_neighbors: int = 5, *, metric: str = "euclidean") -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+
+
+class KNeighborsClassifier(LabelsByIdMixin, _Neighbours):
+    """Classify by the vote of the exact ``NearestNeighbors``, as scikit-learn counts it.
+
+    ``weights`` is ``"uniform"`` or ``"distance"``. A tied vote goes to the first of ``classes_``.
+    Predictions take one pass, and are returned in memory.
+
+    >>> KNeighborsClassifier(1).fit([[0], [10]], ["liver", "lung"]).predict([[8]])
+    array(['lung'], dtype='<U5')
+    """
+
+    def __init__(
+        self, n_neighbors: int = 5, *, weights: str = "uniform", metric: str = "euclidean"
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each sample."""
+        votes = self._votes(X)
+        return np.asarray(self.classes_[votes.argmax(1)])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each class's share of the vote, of shape (samples, classes)."""
+        votes = self._votes(X)
+        return np.asarray(votes / votes.sum(1, keepdims=True))
+
+    def _check(self) -> None:
+        super()._check()
+        self._need_choice("weights", "uniform", "distance")
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        self.classes_, self.codes_ = class_codes(data.original, y)
+        super()._fit(data, y)
+
+    def _votes(self, X: Any) -> NDArray[np.float64]:
+        with doing("Classifying"):
+            found = collect(self._search(self._match(X), self.n_neighbors))
+        distances, positions = np.hsplit(found, 2)
+        weights = np.ones_like(distances)
+        if self.weights == "distance":
+            with np.errstate(divide="ignore"):
+                weights = np.where(distances[:, :1] == 0, distances == 0, 1 / distances)
+        votes = np.zeros((len(found), len(self.classes_)))
+        voters = self.codes_[positions.astype(np.intp)]
+        np.add.at(votes, (np.arange(len(found))[:, None], voters), weights)
+        return votes

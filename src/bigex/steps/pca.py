@@ -1,0 +1,101 @@
+"""Principal component analysis."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from bigex.engine.bands import collect, map_bands
+from bigex.engine.staging import stage, stage_transposed
+from bigex.engine.svd import leading_spectrum
+from bigex.errors import BigexError
+from bigex.kernels.moments import combine
+from bigex.kernels.projections import complete_moments, project, times
+from bigex.kernels.values import rescale, rescale_rows
+from bigex.steps.base import Transformer
+from bigex.steps.labelled import Ids, Labelled
+
+
+class PCA(Transformer):
+    """Project samples onto the ``n_components`` directions of most variance.
+
+    Each explained variance is within 1e-5, relative, of a full SVD's, or else a
+    ``ConvergenceWarning`` says how close it came. Signs are scikit-learn's, and so are the fitted
+    attributes: ``components_``, ``explained_variance_``, ``explained_variance_ratio_``,
+    ``singular_values_``, ``mean_``, ``noise_variance_``, ``n_components_`` and ``n_samples_``.
+
+    ``fit`` makes two passes, and then iterates over a staged copy. Scores have the dims
+    ``("sample", "component")``, with the ids ``PC1``, ``PC2`` and so on.
+
+    >>> PCA(1).fit_transform([[0, 0], [3, 4], [6, 8]]).round(9) + 0
+    array([[-5.],
+           [ 0.],
+           [ 5.]])
+    """
+
+    _takes_missing = False
+
+    def __init__(self, n_components: int) -> None:
+        self.n_components = n_components
+
+    def get_feature_names_out(self, input_features: Any = None) -> Ids:
+        """The ids of the components."""
+        check_is_fitted(self, "components_")
+        return np.array([f"PC{i + 1}" for i in range(self.n_components_)], dtype=object)
+
+    def _check(self) -> None:
+        self._need_number("n_components", 1, whole=True)
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        (n, d), k, dtype = data.values.shape, self.n_components, data.values.dtype
+        if k > min(n, d) or n == 1:
+            raise BigexError(
+                f"{n:,} sample(s) of {d:,} feature(s) cannot give {k:,} principal components. "
+                "Ask for fewer."
+            )
+        moments = data.fold(complete_moments, combine)
+        mean, total = moments.mean, moments.variance(ddof=1).sum()
+        # Scaled to a variance near 1, by a power of 2, squares neither overflow nor underflow.
+        factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
+
+        # The iteration's vectors lie along the shorter side.
+        factors = np.full(d, factor)
+        if n < d:
+            tall = stage(map_bands(rescale_rows, stage_transposed(data.values), mean, factors))
+        else:
+            tall = stage(map_bands(rescale, data.values, shift=mean, factor=factors, base=0.0))
+        values, axes, shortfall = leading_spectrum(tall.matrix, k)
+        if n < d:
+            axes = _gene_axes(tall.matrix, axes, values)
+        if shortfall:
+            warnings.warn(
+                f"PCA did not converge: its variances may be off by {shortfall:.1e}, relative.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+        self.components_ = axes.T.astype(dtype, copy=False)
+        for component in self.components_:
+            component *= np.sign(component[np.abs(component).argmax()])
+        self.mean_, self.n_components_, self.n_samples_ = mean, k, n
+        self.singular_values_ = values / factor
+        self.explained_variance_ = self.singular_values_**2 / (n - 1)
+        self.explained_variance_ratio_ = self.explained_variance_ / (total or 1)
+        left = max(total - self.explained_variance_.sum(), 0)
+        self.noise_variance_ = float(left / (min(n, d) - k)) if k < min(n, d) else 0.0
+
+    def _transform(self, data: Labelled) -> Any:
+        scores = data.map(project, width=self.n_components_, mean=self.mean_, axes=self.components_)
+        return data.wrap_features(scores, "component", self.get_feature_names_out())
+
+
+def _gene_axes(genes: Any, sample_axes: Any, values: Any) -> Any:
+    """The axes in gene space that go with the given axes in sample space."""
+    null = values <= 1e-7 * values[0]
+    precision = genes.dtype if values[-1] > 1e-2 * values[0] else np.float64
+    weights = (sample_axes / np.where(values > 0, values, 1)).astype(precision)
+    axes = collect(map_bands(times, genes, width=len(values), weights=weights))
+    # A direction with no variance is noise, and is only made unit and perpendicular to the rest.
+    return np.linalg.qr(axes)[0] if null.any() else axes

@@ -1,0 +1,78 @@
+"""Steps that put every gene on one scale, as scikit-learn's scalers of the same names do."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.engine.bands import map_bands
+from bigex.errors import BigexError
+from bigex.kernels.moments import combine, moments_of
+from bigex.kernels.values import rescale
+from bigex.steps.base import Transformer
+from bigex.steps.labelled import Labelled
+
+
+class StandardScaler(Transformer):
+    """Give each gene the mean 0 and the variance 1. One pass.
+
+    A gene that is constant up to rounding is centred and not scaled. The fitted attributes are
+    ``mean_``, ``var_``, ``scale_`` and ``n_samples_seen_``.
+
+    >>> StandardScaler().fit_transform([[1, 5], [3, 5]])
+    array([[-1.,  0.],
+           [ 1.,  0.]])
+    """
+
+    def __init__(self, *, with_mean: bool = True, with_std: bool = True) -> None:
+        self.with_mean = with_mean
+        self.with_std = with_std
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        moments = data.fold(moments_of, combine)
+        self.mean_, self.var_ = moments.mean, moments.variance()
+        seen = moments.n.astype(np.int64)
+        self.n_samples_seen_ = seen if np.ptp(seen) else int(seen[0])
+        rounding = moments.n * np.finfo(np.float64).eps
+        varies = self.var_ > rounding * self.var_ + (rounding * self.mean_) ** 2
+        self.scale_ = np.where(varies & self.with_std, np.sqrt(self.var_), 1.0)
+
+    def _transform(self, data: Labelled) -> Any:
+        return _rescaled(data, self.mean_ * self.with_mean, 1 / self.scale_, 0)
+
+
+class MinMaxScaler(Transformer):
+    """Map each gene's training range onto ``feature_range``. One pass.
+
+    The fitted attributes are ``data_min_``, ``data_max_``, ``data_range_``, ``scale_``, ``min_``
+    and ``n_samples_seen_``.
+
+    >>> MinMaxScaler().fit_transform([[1, 5], [3, 5]])
+    array([[0., 0.],
+           [1., 0.]])
+    """
+
+    def __init__(self, feature_range: tuple[float, float] = (0, 1)) -> None:
+        self.feature_range = feature_range
+
+    def _check(self) -> None:
+        ends = np.asarray(self.feature_range)
+        if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not ends[0] < ends[1]:
+            raise BigexError(f"feature_range must be (low, high), not {self.feature_range!r}.")
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        moments, (low, high) = data.fold(moments_of, combine), self.feature_range
+        extremes = np.where(moments.n > 0, [moments.low, moments.high], np.nan)
+        self.data_min_, self.data_max_ = extremes
+        self.data_range_, self.n_samples_seen_ = self.data_max_ - self.data_min_, len(data.values)
+        varies = self.data_range_ >= 10 * np.finfo(data.values.dtype).eps
+        self.scale_ = (high - low) / np.where(varies, self.data_range_, 1.0)
+        self.min_ = low - self.data_min_ * self.scale_
+
+    def _transform(self, data: Labelled) -> Any:
+        return _rescaled(data, self.data_min_, self.scale_, self.feature_range[0])
+
+
+def _rescaled(data: Labelled, shift: NDArray[Any], factor: NDArray[Any], base: float) -> Any:
+    shift = np.where(np.isnan(shift), 0, shift)  # a gene with no training value must not make NaNs
+    return data.wrap(map_bands(rescale, data.values, shift=shift, factor=factor, base=float(base)))
