@@ -1,7 +1,13 @@
 from .analysis.simulation import simulate as simulate
 from .analysis.splits import train_test_split as train_test_split
 from .errors import BigexError as BigexError
+from .formats.export import write as write
+from .formats.memory import to_anndata as to_anndata
 from .options import set_options as set_options
+from .steps.counts import CPM as CPM
+from .steps.counts import TMM as TMM
+from .steps.counts import TPM as TPM
+from .steps.counts import MedianOfRatios as MedianOfRatios
 from .steps.filters import FoldChangeFilter as FoldChangeFilter
 from .steps.filters import PrevalenceFilter as PrevalenceFilter
 from .steps.filters import RangeFilter as RangeFilter
