@@ -3,6 +3,8 @@
 import click
 
 from bigex import __version__
+from bigex.cli.info import info
+from bigex.cli.verify import verify
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -15,3 +17,7 @@ def main() -> None:
       bigex convert gtex.gct.gz gtex.zarr --samples attributes.txt
       bigex classify gtex.zarr --label SMTSD --recipe gtex --out results
     """
+
+
+main.add_command(info)
+main.add_command(verify)

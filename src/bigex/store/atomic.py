@@ -75,7 +75,7 @@ def replacing_folder(
             _swap(new, dest)
         finally:
             _recover(dest, marker)
-            (work if dest.is_local else new).remove()
+            _discard(new)
 
 
 @contextmanager
@@ -138,6 +138,17 @@ def _swap(new: Location, dest: Location) -> None:
     # Deleting takes time, and what is half deleted must never be taken for the old result.
     with suppress(FileNotFoundError):
         old.rename(old.with_name("discarded"))
+
+
+def _discard(new: Location) -> None:
+    if not new.is_local:
+        new.remove()
+        return
+    # Workers may still be writing. Under another name, nothing is added while it is deleted.
+    folder = Path(new.path)
+    with suppress(FileNotFoundError):
+        folder.rename(folder.with_name("failed"))
+    locate(folder.parent).remove()
 
 
 def _recover(dest: Location, marker: str) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bigex.store import checksums
 from bigex.store.location import Location
-from bigex.store.schema import CHECKSUMS, VARIABLE, DamagedStore, Header
+from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, grid_shape
 
 Checksums = NDArray[np.uint32]
 Indices = NDArray[np.intp]
@@ -45,28 +45,30 @@ def _even(length: int | None, most: int) -> int:
 
 
 def chunk_key(row: int, column: int) -> str:
-    return f"{VARIABLE}/c/{row}/{column}"
-
-
-def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, int]:
-    return math.ceil(shape[0] / chunks[0]), math.ceil(shape[1] / chunks[1])
+    return f"{CHUNKS}/{row}/{column}"
 
 
 def write_chunks(
     values: NDArray[Any], folder: Location, chunks: tuple[int, int], corner: tuple[int, int]
 ) -> Checksums:
-    """Write samples × genes as whole chunks, the first at ``corner`` of the grid."""
+    """Write samples × genes as whole chunks, the first at ``corner`` of the grid.
+
+    The folder of all chunks must exist, so that a task that outlives a failed job leaves nothing.
+    """
     height, width = chunks
     file = np.empty(height * width * values.itemsize + checksums.SIZE, np.uint8)
     chunk = file[: -checksums.SIZE].view(values.dtype.newbyteorder("<")).reshape(chunks)
     written = np.empty(grid_shape(values.shape, chunks), np.uint32)
     for row, column in np.ndindex(written.shape):
+        if column == 0:
+            (folder / f"{CHUNKS}/{corner[0] + row}").make_folder()
         part = values[row * height : (row + 1) * height, column * width : (column + 1) * width]
         if part.shape != chunks:
             chunk.fill(np.nan)
         chunk[: part.shape[0], : part.shape[1]] = part
         written[row, column] = checksums.seal(file.data)
-        (folder / chunk_key(corner[0] + row, corner[1] + column)).write_bytes(file.data)
+        key = chunk_key(corner[0] + row, corner[1] + column)
+        (folder / key).write_bytes(file.data, make_folders=False)
     return written
 
 
@@ -109,16 +111,18 @@ class Grid:
 
 
 def _by_chunk(wanted: Indices, size: int) -> Iterator[tuple[int, Indices | slice, Indices | slice]]:
-    """For each chunk along an axis: its number, the places in it, and their places in ``wanted``."""
+    """For each chunk along an axis: its number, the places in it, and those in ``wanted``."""
     numbers = wanted // size
     order = np.argsort(numbers, kind="stable")
     for places in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
         if len(places):
-            yield int(numbers[places[0]]), _compact(wanted[places] % size), _compact(places)
+            yield int(numbers[places[0]]), compact(wanted[places] % size), compact(places)
 
 
-def _compact(indices: Indices) -> Indices | slice:
-    return slice(indices[0], indices[-1] + 1) if (np.diff(indices) == 1).all() else indices
+def compact(indices: Indices) -> Indices | slice:
+    """A run of indices as a slice, which selects without copying."""
+    is_run = len(indices) and (np.diff(indices) == 1).all()
+    return slice(indices[0], indices[-1] + 1) if is_run else indices
 
 
 def open_grid(folder: Location, header: Header) -> Grid:

@@ -1,7 +1,7 @@
 """Ids and annotations, each held in a Zarr array of one chunk."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
@@ -14,16 +14,16 @@ from bigex.errors import BigexError, name_some
 from bigex.progress import say
 from bigex.store import checksums
 from bigex.store.location import Location
-from bigex.store.schema import DIMS, VARIABLE, Column
+from bigex.store.schema import VARIABLE, Column
 
 _LONGEST_NAME = 100
 
 
-def write_labels(folder: Location, samples: pd.DataFrame, genes: pd.DataFrame) -> list[Column]:
+def write_labels(folder: Location, tables: Mapping[str, pd.DataFrame]) -> list[Column]:
     columns = []
-    arrays = {VARIABLE, *DIMS}
-    for name, axis, values in coordinates(samples, genes):
-        array = name if name in DIMS else _safe_name(name, arrays)
+    arrays = {VARIABLE, *tables}
+    for name, axis, values in coordinates(tables):
+        array = name if name == axis else _safe_name(name, arrays)
         is_text = values.dtype == object
         if is_text:
             content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
@@ -32,31 +32,25 @@ def write_labels(folder: Location, samples: pd.DataFrame, genes: pd.DataFrame) -
         file = memoryview(bytearray(content) + bytes(checksums.SIZE))
         dtype = "string" if is_text else values.dtype.name
         columns.append(Column(name, axis, array, dtype, checksums.seal(file)))
-        (folder / label_key(columns[-1])).write_bytes(file)
+        (folder / columns[-1].key).write_bytes(file)
     return columns
 
 
 def read_column(folder: Location, column: Column) -> NDArray[Any]:
-    content = checksums.read_sealed(folder, label_key(column), column.checksum)
+    content = checksums.read_sealed(folder, column.key, column.checksum)
     if column.dtype != "string":
         return np.frombuffer(content, np.dtype(column.dtype).newbyteorder("<")).astype(column.dtype)
     values: NDArray[Any] = VLenUTF8().decode(content)
-    if column.name not in DIMS:
+    if not column.is_ids:
         values[values == ""] = np.nan
     return values
 
 
-def label_key(column: Column) -> str:
-    return f"{column.array}/c/0"
-
-
-def coordinates(
-    samples: pd.DataFrame, genes: pd.DataFrame
-) -> Iterator[tuple[str, str, NDArray[Any]]]:
+def coordinates(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str, NDArray[Any]]]:
     """The name, axis and values of the ids and of every annotation, with no name used twice."""
-    taken = set(DIMS)
-    wanted = {str(name) for name in (*samples.columns, *genes.columns)}
-    for axis, table in zip(DIMS, (samples, genes), strict=True):
+    taken = set(tables)
+    wanted = {str(name) for table in tables.values() for name in table.columns}
+    for axis, table in tables.items():
         ids = _as_text(table.index)
         if len(set(ids)) < len(ids):
             repeated = pd.unique(ids[pd.Index(ids).duplicated()])

@@ -31,6 +31,11 @@ class Selection:
         try:
             return self.grid.read(_indices(self.samples), _indices(self.genes))
         except DamagedStore:
+            if self.grid.folder.kind() is None:
+                raise BigexError(
+                    f"{self.grid.folder} is not there. It was moved or deleted after it was "
+                    "opened, or it is on a disk that the workers do not share."
+                ) from None
             if read_header(self.grid.folder)[1].id == self.store_id:
                 raise
         raise BigexError(f"{self.grid.folder} was overwritten after it was opened. Open it again.")
@@ -39,7 +44,7 @@ class Selection:
         bands = [self._band(start, stop) for start, stop in pairwise(self._cuts())]
         heights = [len(band.samples) for band in bands]
         plain = from_bands(bands, heights, len(self.genes), np.dtype(self.grid.dtype))
-        array = StoreArray(plain.dask, plain.name, plain.chunks, plain.dtype)
+        array = StoreArray(plain.dask, plain.name, plain.chunks, meta=plain._meta)
         array.selections = {plain.name: self}
         return array
 
@@ -64,7 +69,17 @@ class Selection:
         return replace(self, grid=grid, samples=samples)
 
 
-class StoreArray(da.Array):
+class _LikeDaskArray(type):
+    """xarray, Dask and anndata look arrays up by their exact type, and would refuse a subclass."""
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is da.Array
+
+    def __hash__(cls) -> int:
+        return hash(da.Array)
+
+
+class StoreArray(da.Array, metaclass=_LikeDaskArray):
     """Indexing gives a new selection from the store, where Dask would read all and then drop."""
 
     #: By graph name, since assigning to a Dask array changes its graph in place.

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from bigex.errors import BigexError
 
 SECONDS_TO_ANSWER = 6
+REQUESTS_AT_ONCE = 16
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::.+://)", re.IGNORECASE)
 _USER = re.compile(r"(?<=://)([^/\s]*@|[^/:@\s]+:(?!\d+/)[^@\s]*@)")
@@ -94,13 +95,8 @@ class Location:
     def read_each(self, names: Sequence[str], size: int) -> Iterator[memoryview | None]:
         """Read files of about ``size`` bytes. Each is valid until the next; None is missing."""
         if not self.is_local:
-            paths = [f"{self.path}/{name}" for name in names]
-            with self.explained():
-                found = self.fs.cat_ranges(paths, None, None, on_error="return")
-                for content in found:
-                    if isinstance(content, Exception) and type(content) is not FileNotFoundError:
-                        raise content
-            yield from (None if isinstance(c, Exception) else memoryview(c) for c in found)
+            for start in range(0, len(names), REQUESTS_AT_ONCE):
+                yield from self._fetch(names[start : start + REQUESTS_AT_ONCE])
             return
         # One buffer stays in the processor's cache. Its spare byte shows a file that is too long.
         buffer = memoryview(bytearray(size + 1))
@@ -113,18 +109,19 @@ class Location:
             else:
                 yield buffer[:length]
 
-    def write_bytes(self, content: bytes | memoryview) -> None:
-        """Write a whole file, making the folders above it."""
+    def make_folder(self) -> None:
+        if self.is_local:
+            Path(self.path).mkdir(exist_ok=True)
+
+    def write_bytes(self, content: bytes | memoryview, *, make_folders: bool = True) -> None:
         with self.explained():
             if not self.is_local:
                 self.fs.pipe_file(self.path, bytes(content))
                 return
             path = Path(self.path)
-            try:
-                path.write_bytes(content)
-            except FileNotFoundError:
+            if make_folders:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
+            path.write_bytes(content)
 
     def remove(self) -> None:
         """Delete a file or a whole folder, if it is there."""
@@ -136,6 +133,22 @@ class Location:
                 shutil.rmtree(self.path)
             else:
                 Path(self.path).unlink()
+
+    def unreadable(self, error: Exception) -> BigexError:
+        """What to raise when a library cannot make sense of this file."""
+        return BigexError(
+            f"Cannot read {self}: {_scrub(error, self.secrets)}. The file may be cut short or "
+            "damaged; download or save it again."
+        )
+
+    def _fetch(self, names: Sequence[str]) -> list[memoryview | None]:
+        paths, whole = [f"{self.path}/{name}" for name in names], [None] * len(names)
+        with self.explained():
+            found = self.fs.cat_ranges(paths, whole, whole, on_error="return")
+            for content in found:
+                if isinstance(content, Exception) and not isinstance(content, FileNotFoundError):
+                    raise content
+        return [None if isinstance(each, Exception) else memoryview(each) for each in found]
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -187,10 +200,15 @@ def _secrets(url: str, options: Mapping[str, Any]) -> Iterator[str]:
             yield value
 
 
+def _scrub(error: Exception, secrets: Sequence[str]) -> str:
+    text = redact(error) or type(error).__name__
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return text.rstrip(".")
+
+
 def _unreachable(shown: str, error: Exception, secrets: Sequence[str]) -> BigexError:
     timed_out = isinstance(error, TimeoutError)
-    reason = f"no answer in {SECONDS_TO_ANSWER} s" if timed_out else redact(error) or repr(error)
-    for secret in secrets:
-        reason = reason.replace(secret, "***")
+    reason = "it does not answer" if timed_out else _scrub(error, secrets)
     advice = "" if isinstance(error, ImportError) else " Check the address and your credentials."
-    return BigexError(f"Cannot reach {shown}: {reason.rstrip('.')}.{advice}")
+    return BigexError(f"Cannot reach {shown}: {reason}.{advice}")

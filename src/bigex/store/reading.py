@@ -9,7 +9,7 @@ from bigex.store.chunks import open_grid
 from bigex.store.labels import read_column
 from bigex.store.lazy import Selection
 from bigex.store.location import Where, locate
-from bigex.store.schema import DIMS, VARIABLE, read_header
+from bigex.store.schema import VARIABLE, read_header
 
 
 def open_store(store: Where, *, storage_options: Mapping[str, Any] | None = None) -> xr.DataArray:
@@ -40,7 +40,7 @@ def open_store(store: Where, *, storage_options: Mapping[str, Any] | None = None
     coords = {column.name: (column.axis, read_column(folder, column)) for column in header.columns}
     n_samples, n_genes = header.shape
     whole = Selection(open_grid(folder, header), header.id, range(n_samples), range(n_genes))
-    return xr.DataArray(whole.lazy(), coords, DIMS, name=VARIABLE)
+    return xr.DataArray(whole.lazy(), coords, header.dims, name=VARIABLE)
 
 
 open = open_store

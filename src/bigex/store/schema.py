@@ -4,6 +4,7 @@ Nothing heavy is imported here, because ``bigex info`` needs nothing else.
 """
 
 import json
+import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from bigex.store.location import Location, Where, locate
 FORMAT_VERSION = 1
 METADATA = "zarr.json"
 VARIABLE = "expression"
+CHUNKS = f"{VARIABLE}/c"
 CHECKSUMS = f"{VARIABLE}/checksums"
 DIMS = ("sample", "gene")
 
@@ -42,6 +44,14 @@ class Column:
     dtype: str
     checksum: int
 
+    @property
+    def is_ids(self) -> bool:
+        return self.name == self.axis
+
+    @property
+    def key(self) -> str:
+        return f"{self.array}/c/0"
+
 
 @dataclass(frozen=True)
 class Header:
@@ -51,19 +61,28 @@ class Header:
     created: str
     created_by: str
     origin: dict[str, Any]
+    dims: tuple[str, str]
     shape: tuple[int, int]
     chunks: tuple[int, int]
     dtype: str
     checksum: int
     columns: list[Column]
 
+    @property
+    def itemsize(self) -> int:
+        return {"float32": 4, "float64": 8}[self.dtype]
+
+    @property
+    def n_chunks(self) -> int:
+        return math.prod(grid_shape(self.shape, self.chunks))
+
     def documents(self) -> dict[str, dict[str, Any]]:
         """The Zarr metadata of every array, by name."""
-        arrays = {VARIABLE: _array(self.shape, self.chunks, self.dtype, DIMS)}
-        if annotations := [column.array for column in self.columns if column.name not in DIMS]:
+        arrays = {VARIABLE: _array(self.shape, self.chunks, self.dtype, self.dims)}
+        if annotations := [column.array for column in self.columns if not column.is_ids]:
             arrays[VARIABLE]["attributes"] = {"coordinates": " ".join(annotations)}
         for column in self.columns:
-            shape = (self.shape[DIMS.index(column.axis)],)
+            shape = (self.shape[self.dims.index(column.axis)],)
             arrays[column.array] = _array(shape, shape, column.dtype, (column.axis,))
             arrays[column.array]["attributes"]["long_name"] = column.name
         return arrays
@@ -76,6 +95,10 @@ class Header:
             "attributes": {"bigex": {"format_version": FORMAT_VERSION, **asdict(self)}},
             "consolidated_metadata": inline,
         }
+
+
+def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, int]:
+    return math.ceil(shape[0] / chunks[0]), math.ceil(shape[1] / chunks[1])
 
 
 def is_store(path: Where) -> bool:
@@ -114,7 +137,7 @@ def read_header(store: Location) -> tuple[Location, Header]:
         )
     try:
         attributes["columns"] = [Column(**column) for column in attributes["columns"]]
-        attributes |= {name: tuple(attributes[name]) for name in ("shape", "chunks")}
+        attributes |= {name: tuple(attributes[name]) for name in ("dims", "shape", "chunks")}
         return folder, Header(**attributes)
     except (KeyError, TypeError):
         raise DamagedStore(store, f"{METADATA} is damaged") from None

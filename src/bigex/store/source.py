@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 from numpy.typing import NDArray
 
+from bigex.store.schema import DIMS
+
 if TYPE_CHECKING:
     import dask.array as da
 
@@ -34,6 +36,8 @@ class Source:
         The height, or an estimate of it. It guides the chunk shape only.
     origin
         Plain JSON facts about the input, kept in the store for ``bigex info``.
+    dims
+        The names of the axes in the store. PCA scores have components in place of genes.
     """
 
     rows_are: Axis
@@ -42,3 +46,4 @@ class Source:
     labels: Callable[[], tuple[pd.DataFrame, pd.DataFrame]]
     n_rows: int | None
     origin: dict[str, Any]
+    dims: tuple[str, str] = DIMS

@@ -107,7 +107,7 @@ def _shortened(written: Written) -> Written:
     (height, width), itemsize = grid.chunks, np.dtype(grid.dtype).itemsize
     if height == 1 or height * n_genes * itemsize <= 3 * layout.ROW_BYTES:
         return written
-    chunks = chunk_shape(n_samples, n_genes, itemsize, widest=width)[0], width
+    chunks = chunk_shape(n_samples, n_genes, itemsize)[0], width
     samples, columns = np.arange(n_samples), []
     for number, start in enumerate(range(0, n_genes, width)):
         values = grid.read(samples, np.arange(start, min(start + width, n_genes)))

@@ -12,7 +12,7 @@ from bigex.store import checksums
 from bigex.store.atomic import replacing_folder
 from bigex.store.labels import write_labels
 from bigex.store.location import Location, Where, redact
-from bigex.store.schema import CHECKSUMS, DIMS, METADATA, Header, holds_only_a_store
+from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, Header, holds_only_a_store
 from bigex.store.source import Source
 from bigex.store.streaming import Written, check_length, write_stream
 
@@ -26,18 +26,20 @@ def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
         dest, overwrite=overwrite, what="bigex store", marker=METADATA, recognise=holds_only_a_store
     ) as folder:
         check_length(source.n_columns, "sample" if source.rows_are == "gene" else "gene")
+        (folder / CHECKSUMS).write_bytes(b"")  # shows workers that they see this folder
+        (folder / CHUNKS).make_folder()
         if isinstance(source.blocks, Iterator):
             written = write_stream(source, source.blocks, folder)
         else:
             from bigex.store.parallel import write_array
 
-            written = write_array(source, source.blocks, folder)
+            written = write_array(source.blocks, source.rows_are, folder)
         return _describe(source, written, folder)
 
 
 def _describe(source: Source, written: Written, folder: Location) -> Header:
-    tables = source.labels()
-    for axis, table, length in zip(DIMS, tables, written.shape, strict=True):
+    tables = dict(zip(source.dims, source.labels(), strict=True))
+    for (axis, table), length in zip(tables.items(), written.shape, strict=True):
         if len(table) != length:
             raise BigexError(f"The matrix has {length:,} {axis}s but {len(table):,} {axis} ids.")
     listed = memoryview(bytearray(written.grid.expected.astype("<u4")) + bytes(checksums.SIZE))
@@ -46,11 +48,12 @@ def _describe(source: Source, written: Written, folder: Location) -> Header:
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         created_by=f"bigex {__version__}",
         origin=_redacted(source.origin),
+        dims=source.dims,
         shape=written.shape,
         chunks=written.grid.chunks,
         dtype=written.grid.dtype,
         checksum=checksums.seal(listed),
-        columns=write_labels(folder, *tables),
+        columns=write_labels(folder, tables),
     )
     (folder / CHECKSUMS).write_bytes(listed)
     for array, document in header.documents().items():

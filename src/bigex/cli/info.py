@@ -1,0 +1,82 @@
+"""``bigex info``."""
+
+import json
+import math
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bigex.cli.shared import plain_errors
+
+if TYPE_CHECKING:
+    from bigex.store.schema import Header
+
+
+@click.command()
+@click.argument("store")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+@plain_errors
+def info(store: str, as_json: bool) -> None:
+    """Show a store's shape, chunks, annotations and origin.
+
+    \b
+    Example:
+      bigex info gtex.zarr
+    """
+    from bigex.store.location import locate
+    from bigex.store.schema import read_header
+
+    location = locate(store)
+    facts = {"store": str(location), **_facts(read_header(location)[1])}
+    click.echo(json.dumps(facts, indent=2) if as_json else _as_text(facts))
+
+
+def _facts(header: "Header") -> dict[str, Any]:
+    from bigex.store.schema import FORMAT_VERSION
+
+    annotations = [column for column in header.columns if not column.is_ids]
+    return {
+        "format_version": FORMAT_VERSION,
+        "dims": header.dims,
+        "shape": header.shape,
+        "dtype": header.dtype,
+        "bytes": math.prod(header.shape) * header.itemsize,
+        "chunks": header.chunks,
+        "n_chunks": header.n_chunks,
+        "annotations": {
+            dim: {column.name: column.dtype for column in annotations if column.axis == dim}
+            for dim in header.dims
+        },
+        "origin": header.origin,
+        "created": header.created,
+        "created_by": header.created_by,
+    }
+
+
+def _as_text(facts: dict[str, Any]) -> str:
+    from rich.filesize import decimal
+
+    lengths = zip(facts["shape"], facts["dims"], strict=True)
+    lines = {
+        "store": f"{facts['store']}, format version {facts['format_version']}",
+        "shape": " × ".join(f"{length:,} {dim}{'s' * (length > 1)}" for length, dim in lengths),
+        "values": f"{facts['dtype']}, {decimal(facts['bytes'])}",
+        "chunks": "{:,} of {:,} × {:,}".format(facts["n_chunks"], *facts["chunks"]),
+        **{f"{dim} annotations": list(names) for dim, names in facts["annotations"].items()},
+        "origin": "; ".join(f"{name}: {_listed(fact)}" for name, fact in facts["origin"].items()),
+        "created": f"{facts['created']} by {facts['created_by']}",
+    }
+    indent = " " * (max(map(len, lines)) + 2)
+    wrapper = textwrap.TextWrapper(
+        100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(
+        wrapper.fill(name.ljust(len(indent)) + _listed(fact)) for name, fact in lines.items()
+    )
+
+
+def _listed(fact: object) -> str:
+    """One line of text, in which no character can steer the terminal."""
+    text = ", ".join(map(str, fact)) if isinstance(fact, list) else str(fact)
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) or "none"

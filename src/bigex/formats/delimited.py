@@ -1,0 +1,103 @@
+"""Write a matrix as GCT, TSV or CSV text."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from xopen import xopen
+
+from bigex.engine import budget
+from bigex.engine.bands import iter_bands
+from bigex.engine.plans import even_heights, spans
+from bigex.engine.running import threaded
+from bigex.engine.staging import stage_transposed
+from bigex.formats.spreadsheet import guard
+from bigex.kernels.formatting import format_rows
+from bigex.progress import say
+from bigex.store.precision import as_float
+from bigex.store.source import Axis
+
+#: Values and text of this many cells stay in the processor's cache.
+CELLS_AT_ONCE = 2**17
+
+_NEEDS_QUOTES = re.compile(r'[\t"\r\n]|^[#!\s]|\s$|^$')
+
+
+def write_text(
+    x: da.Array,
+    samples: pd.DataFrame,
+    genes: pd.DataFrame,
+    path: Path,
+    *,
+    kind: str,
+    rows_are: Axis,
+    digits: int | None,
+) -> None:
+    """Write samples × genes as ``kind``, compressed as the suffix of ``path`` says."""
+    rows, columns = (genes, samples) if rows_are == "gene" else (samples, genes)
+    separator = "," if kind == "csv" else "\t"
+    if kind == "gct":
+        head, rows = _gct_head(rows, columns, rows_are)
+    else:
+        if len(rows.columns) or len(columns.columns):
+            say(f"{path.name} gets ids and values only. GCT and h5ad keep the annotations too.")
+        head, rows = [[rows_are, *columns.index]], rows[[]]
+    starts = [_line(cells, separator) for cells in rows.itertuples(name=None)]
+    with xopen(path, "wb", threads=min(budget.cores(), 4)) as file:
+        if kind == "gct":
+            file.write(head.pop(0)[0].encode() + b"\n")
+        file.writelines(_line(cells, separator) + b"\n" for cells in head)
+        for band in iter_bands(stage_transposed(x) if rows_are == "gene" else x):
+            own, starts = starts[: len(band)], starts[len(band) :]
+            pieces = spans(even_heights(len(band), CELLS_AT_ONCE // band.shape[1]))
+            spell = partial(_spell, band, own, separator, digits)
+            for text in threaded(spell, pieces, budget.cores()):
+                file.write(text)
+
+
+def _gct_head(
+    rows: pd.DataFrame, columns: pd.DataFrame, rows_are: Axis
+) -> tuple[list[list[Any]], pd.DataFrame]:
+    """The lines above the values, and the annotations beside them.
+
+    Every program reads version 1.2, so 1.3 is written only when there is more than 1.2 can hold.
+    """
+    size = [len(rows), len(columns)]
+    if rows_are == "gene" and columns.columns.empty and set(rows.columns) <= {"Description"}:
+        rows = rows.reindex(columns=["Description"], fill_value="na")
+        return [["#1.2"], size, ["Name", "Description", *columns.index]], rows
+    filler = ["na"] * len(rows.columns)
+    return [
+        ["#1.3"],
+        [*size, len(rows.columns), len(columns.columns)],
+        ["id" if rows_are == "gene" else "sample", *rows.columns, *columns.index],
+        *([name, *filler, *column] for name, column in columns.items()),
+    ], rows
+
+
+def _line(cells: Iterable[Any], separator: str) -> bytes:
+    return separator.join(_cell(cell, separator) for cell in cells).encode()
+
+
+def _cell(cell: Any, separator: str) -> str:
+    if not isinstance(cell, str):
+        return "NA" if pd.isna(cell) else str(cell)
+    text = guard(cell)
+    if separator in text or _NEEDS_QUOTES.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _spell(
+    band: NDArray[Any], starts: list[bytes], separator: str, digits: int | None, rows: slice
+) -> bytes:
+    values = band[rows] if band.dtype == np.float32 else as_float(band[rows], "float64")
+    assert values is not None
+    lines = zip(starts[rows], format_rows(values, separator, digits), strict=True)
+    return b"".join(part for line in lines for part in line)

@@ -1,0 +1,41 @@
+"""GCTX, the Connectivity Map's GCT in HDF5."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bigex.formats.hdf5 import opened, read_matrix
+from bigex.store.location import Location
+from bigex.store.source import Source
+
+MATRIX = "0/DATA/0/matrix"
+#: How the format spells a missing annotation.
+MISSING = -666
+
+
+def is_gctx(location: Location) -> bool:
+    with opened(location) as file:
+        return MATRIX in file
+
+
+def read_gctx(location: Location) -> Source:
+    with opened(location) as file:
+        values, rows_are = read_matrix(location, file[MATRIX])
+        tables = _table(file["0/META/COL"]), _table(file["0/META/ROW"])
+    origin = {"source": location, "format": "GCTX"}
+    return Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
+
+
+def _table(group: Any) -> pd.DataFrame:
+    columns = {name: _column(node) for name, node in group.items()}
+    ids = columns.pop("id").astype(str)
+    missing = [MISSING, str(MISSING), str(float(MISSING))]
+    table = pd.DataFrame(columns, index=pd.Index(ids, dtype=object))
+    return table.mask(table.isin(missing))
+
+
+def _column(node: Any) -> Any:
+    if node.dtype.kind in "SO":  # R pads text with spaces
+        return np.array([text.rstrip() for text in node.asstr("utf-8")[:].ravel()], object)
+    return node[:].ravel()

@@ -1,0 +1,91 @@
+"""AnnData's h5ad files, dense or sparse, read and written by bands."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import pandas as pd
+
+from bigex.engine.bands import iter_bands
+from bigex.errors import BigexError, name_some, suggest
+from bigex.formats.extras import extra
+from bigex.formats.hdf5 import opened, read_matrix
+from bigex.progress import say
+from bigex.store.location import Location
+from bigex.store.source import Source
+
+
+def read_h5ad(location: Location, *, layer: str | None = None) -> Source:
+    """Read ``X``, or a layer by its name, or ``raw``."""
+    with opened(location) as file:
+        if "obs" not in file or "var" not in file:
+            raise BigexError(f"{location} is an HDF5 file, but neither h5ad nor GCTX.")
+        matrices = _matrices(file)
+        layer = _choose(location, layer, list(matrices))
+        values, rows_are = read_matrix(location, file[matrices[layer]])
+        genes = "raw/var" if matrices[layer] == "raw/X" else "var"
+        tables = _table(file["obs"]), _table(file[genes])
+    origin = {"source": location, "format": "h5ad", "layer": layer}
+    return Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
+
+
+def write_h5ad(x: da.Array, samples: pd.DataFrame, genes: pd.DataFrame, path: Path) -> None:
+    h5py, io = extra("h5py", "h5"), extra("anndata.io", "h5")
+    # Through a Python file, a full disk is an ordinary error and not a crash inside HDF5.
+    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+        file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        io.write_elem(file, "obs", _writable(samples))
+        io.write_elem(file, "var", _writable(genes))
+        for name in ("layers", "obsm", "obsp", "uns", "varm", "varp"):
+            io.write_elem(file, name, {})
+        matrix = file.create_dataset("X", x.shape, x.dtype)
+        matrix.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+        start = 0
+        for band in iter_bands(x):
+            matrix[start : start + len(band)] = band
+            start += len(band)
+
+
+def _matrices(file: Any) -> dict[str, str]:
+    """The path of each matrix, by the name that chooses it."""
+    found: dict[str, str] = {}
+    layers = [(name, f"layers/{name}") for name in file.get("layers", ())]
+    for name, path in [("X", "X"), ("raw", "raw/X"), *layers]:
+        if path in file and file[path].attrs.get("encoding-type") != "null":
+            found[path if name in found else name] = path
+    return found
+
+
+def _choose(location: Location, layer: str | None, found: list[str]) -> str:
+    if not found:
+        raise BigexError(f"{location} holds no matrix: it has no X, no raw and no layers.")
+    if layer is None and "X" not in found:
+        raise BigexError(f"{location} has no X. Choose {name_some(found, 20)} with --layer.")
+    if layer is None and len(found) > 1:
+        say(f"Reading X of {location}. --layer can choose {name_some(found[1:], 20)} instead.")
+    if layer is not None and layer not in found:
+        raise BigexError(f"{location} has no layer {layer!r}. {suggest(layer, found)}")
+    return layer or "X"
+
+
+def _table(node: Any) -> pd.DataFrame:
+    anndata = extra("anndata", "h5")
+    with warnings.catch_warnings(action="ignore", category=anndata.OldFormatWarning):
+        table = anndata.io.read_elem(node)
+    if isinstance(table, pd.DataFrame):
+        return table
+    records = pd.DataFrame(table)  # anndata 0.6 kept each table as records, ids first
+    return records.set_index(records.columns[0])
+
+
+def _writable(table: pd.DataFrame) -> pd.DataFrame:
+    """h5ad has no times, and has missing text only among categories."""
+    columns = {}
+    for name, column in table.items():
+        if column.dtype.kind == "M":
+            column = column.astype(str).where(column.notna())
+        if column.dtype.kind == "O":
+            column = pd.Categorical(column, pd.Index(sorted(set(column.dropna())), dtype=object))
+        columns[name] = column
+    return pd.DataFrame(columns, index=table.index)

@@ -1,0 +1,81 @@
+"""HDF5 files: opening one anywhere, and reading a dense or sparse matrix in it by rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.errors import BigexError
+from bigex.formats.extras import extra
+from bigex.store.location import Location
+from bigex.store.parallel import load_lazily
+from bigex.store.source import Axis
+
+MAGIC = b"\x89HDF\r\n\x1a\n"
+
+
+@contextmanager
+def opened(location: Location) -> Iterator[Any]:
+    """Open a file. Whatever goes wrong while reading it is reported as its fault."""
+    h5py = extra("h5py", "h5")
+    try:
+        if location.is_local:
+            with h5py.File(location.path, locking=False) as file:
+                yield file
+        else:
+            with location.open() as stream, h5py.File(stream) as file:
+                yield file
+    except BigexError:
+        raise
+    except (OSError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise location.unreadable(error) from None
+
+
+def read_matrix(location: Location, node: Any) -> tuple[da.Array, Axis]:
+    """A samples × genes matrix in bands along the axis that is quick to read, and that axis."""
+    layout = node.attrs.get("encoding-type", node.attrs.get("h5sparse_format", "array"))
+    is_sparse = layout != "array"
+    stated = node.attrs.get("shape", node.attrs.get("h5sparse_shape"))
+    shape = tuple(map(int, stated)) if is_sparse else node.shape
+    dtype = (node["data"] if is_sparse else node).dtype.newbyteorder("=")
+    if len(shape) != 2 or dtype.kind not in "biuf":
+        raise BigexError(f"{location}: {node.name} is not a matrix of numbers.")
+    if is_sparse:
+        by_gene = layout.startswith("csc")
+    else:  # each compressed piece should be inflated for one band only
+        by_gene = bool(node.chunks) and node.chunks[0] * shape[1] > 8 * node.chunks[1] * shape[0]
+    rows_are: Axis = "gene" if by_gene else "sample"
+    shape = shape[::-1] if by_gene else shape
+    read = partial(_sparse_rows, width=shape[1]) if is_sparse else _columns if by_gene else _rows
+    load = partial(_load, location, node.name, read, dtype)
+    return load_lazily(lambda rows: partial(load, rows), shape, dtype, rows_are), rows_are
+
+
+def _load(
+    location: Location, name: str, read: Any, dtype: np.dtype[Any], rows: slice
+) -> NDArray[Any]:
+    with opened(location) as file:
+        return np.asarray(read(file[name], rows), dtype)
+
+
+def _rows(node: Any, rows: slice) -> Any:
+    return node[rows]
+
+
+def _columns(node: Any, columns: slice) -> Any:
+    return node[:, columns].T
+
+
+def _sparse_rows(node: Any, rows: slice, width: int) -> Any:
+    from scipy.sparse import csr_array
+
+    starts = node["indptr"][rows.start : rows.stop + 1]
+    held = slice(starts[0], starts[-1])
+    parts = node["data"][held], node["indices"][held], starts - starts[0]
+    band = csr_array(parts, shape=(rows.stop - rows.start, width))
+    band.check_format(full_check=True)  # SciPy would write wherever a damaged index points
+    return band.toarray()

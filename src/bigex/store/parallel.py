@@ -1,0 +1,110 @@
+"""Write a Dask array, on threads or on a cluster. One task owns each chunk."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bigex.engine import budget
+from bigex.engine.bands import fold, from_bands
+from bigex.engine.plans import spans
+from bigex.errors import BigexError
+from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
+from bigex.store.location import Location
+from bigex.store.precision import as_float
+from bigex.store.schema import CHECKSUMS, CHUNKS
+from bigex.store.source import Axis
+from bigex.store.streaming import Written, check_length
+
+Loader = Callable[[], NDArray[Any]]
+
+
+def write_array(x: da.Array, rows_are: Axis, folder: Location) -> Written:
+    """Write as float32, and once more as float64 if any band turns out to need it."""
+    check_length(x.shape[0], rows_are)
+    written = _write(x, rows_are, folder, "float32")
+    if written is None:
+        (folder / CHUNKS).remove()
+        (folder / CHUNKS).make_folder()
+        written = _write(x, rows_are, folder, "float64")
+    assert written is not None
+    return written
+
+
+def load_lazily(
+    loader: Callable[[slice], Loader], shape: tuple[int, ...], dtype: DTypeLike, rows_are: Axis
+) -> da.Array:
+    """A matrix in bands that end where chunks will. ``loader(rows)`` gives what loads each."""
+    check_length(shape[0], rows_are)
+    check_length(shape[1], "gene" if rows_are == "sample" else "sample")
+    row_bytes = shape[1] * max(np.dtype(dtype).itemsize, 4)
+    step = _chunks(shape, row_bytes, rows_are, "float32")[rows_are == "gene"]
+    height = step * max(budget.band_rows(row_bytes) // step, 1)
+    heights = [min(height, shape[0] - start) for start in range(0, shape[0], height)]
+    return from_bands([loader(rows) for rows in spans(heights)], heights, shape[1], dtype)
+
+
+def _chunks(shape: tuple[int, ...], row_bytes: int, rows_are: Axis, dtype: str) -> tuple[int, int]:
+    itemsize = np.dtype(dtype).itemsize
+    if rows_are == "sample":
+        return chunk_shape(shape[0], shape[1], itemsize)
+    widest = budget.band_rows(max(row_bytes, shape[1] * itemsize))
+    return chunk_shape(shape[1], shape[0], itemsize, widest=widest)
+
+
+def _write(x: da.Array, rows_are: Axis, folder: Location, dtype: str) -> Written | None:
+    by_gene = rows_are == "gene"
+    chunks = _chunks(x.shape, x.shape[1] * x.itemsize, rows_are, dtype)
+    x = _aligned(x, chunks[by_gene])
+    parts = fold(
+        _write_band,
+        operator.or_,
+        x,
+        range(len(x)),
+        folder=folder,
+        chunks=chunks,
+        stored=dtype,
+        by_gene=by_gene,
+    )
+    written = [part for _, part in sorted(parts.items()) if part is not None]
+    if len(written) < len(parts):
+        return None
+    n_samples, n_genes = x.shape[::-1] if by_gene else x.shape
+    grid = Grid(folder, chunks, dtype, np.concatenate(written, axis=int(by_gene)))
+    return Written((n_samples, n_genes), grid)
+
+
+def _aligned(x: da.Array, step: int) -> da.Array:
+    """The same matrix, in bands that end where chunks do."""
+    most = budget.band_rows(x.shape[1] * x.itemsize)
+    if x.numblocks[1] == 1 and x.chunksize[0] <= max(most, step):
+        if not any(height % step for height in x.chunks[0][:-1]):
+            return x
+        most = x.chunksize[0]
+    return x.rechunk((step * max(most // step, 1), -1))
+
+
+def _write_band(
+    band: NDArray[Any],
+    rows: range,
+    *,
+    folder: Location,
+    chunks: tuple[int, int],
+    stored: str,
+    by_gene: bool,
+) -> dict[int, Checksums | None]:
+    if (folder / CHECKSUMS).kind() is None:
+        raise BigexError(
+            "The workers cannot see the folder that is being written. Choose a destination on a "
+            "shared file system, or on object storage."
+        )
+    values = as_float(band, stored)
+    if values is None:  # an error would leave other workers writing float32 into the next attempt
+        return {rows.start: None}
+    first, rest = divmod(rows.start, chunks[by_gene])
+    assert rest == 0, "two tasks would share a chunk"
+    values, corner = (values.T, (0, first)) if by_gene else (values, (first, 0))
+    return {rows.start: write_chunks(values, folder, chunks, corner)}

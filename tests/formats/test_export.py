@@ -1,0 +1,93 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from stores import matrix, names_in, tiny_blocks
+from xopen import xopen
+
+import bigex as bx
+
+
+@pytest.fixture(autouse=True)
+def _many_bands():
+    with tiny_blocks():
+        yield
+
+
+def cells(path, delimiter="\t"):
+    with xopen(path, "rb") as file:
+        return list(csv.reader(io.StringIO(file.read().decode(), newline=""), delimiter=delimiter))
+
+
+@pytest.mark.parametrize("samples_in", ["rows", "columns"])
+@pytest.mark.parametrize("name", ["x.tsv", "x.CSV", "x.txt.gz", "x.csv.bz2", "x.tsv.xz"])
+def test_pandas_reads_text_back_equal(tmp_path, name, samples_in):
+    X = matrix()
+    X[3, 4] = np.nan
+    bx.write(X.chunk(sample=5, gene=20), tmp_path / name, samples_in=samples_in)
+    read = pd.read_csv(tmp_path / name, sep="," if "csv" in name.lower() else "\t", index_col=0)
+    expected = X.to_pandas() if samples_in == "rows" else X.to_pandas().T
+    pd.testing.assert_frame_equal(
+        read.astype("float32"), expected.rename_axis(columns=None), check_exact=True
+    )
+
+
+def test_gct_without_annotations_is_version_1_2(tmp_path):
+    X = matrix(2, 1).reset_coords(drop=True).copy(data=[[1.5], [16_777_217]])
+    bx.write(X, tmp_path / "x.gct.zst")
+    assert cells(tmp_path / "x.gct.zst") == [
+        ["#1.2"],
+        ["1", "2"],
+        ["Name", "Description", "s0", "s1"],
+        ["g0", "na", "1.5", "16777217"],
+    ]
+
+
+def test_gct_keeps_annotations_as_version_1_3(tmp_path):
+    X = matrix(2, 1).copy(data=[[1 / 3], [2]])
+    X = X.assign_coords(tissue=("sample", ["lung", None]), length=("gene", [70]))
+    bx.write(X, tmp_path / "x.gct", digits=3)
+    assert cells(tmp_path / "x.gct") == [
+        ["#1.3"],
+        ["1", "2", "1", "1"],
+        ["id", "length", "s0", "s1"],
+        ["tissue", "na", "lung", "NA"],
+        ["g0", "70", "0.333", "2"],
+    ]
+
+
+def test_formulas_stay_text_and_separators_stay_inside_their_cell(tmp_path):
+    ids = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "\t=1", 'a,"b"\nc']
+    bx.write(matrix(6, 6).assign_coords(sample=ids, gene=ids), tmp_path / "x.csv")
+    rows = cells(tmp_path / "x.csv", ",")
+    expected = [f"'{text}" for text in ids[:-1]] + ids[-1:]
+    assert rows[0][1:] == [row[0] for row in rows[1:]] == expected
+
+
+def test_scores_have_samples_in_rows(tmp_path):
+    bx.write(matrix(3, 2).rename(gene="component"), tmp_path / "x.tsv")
+    assert cells(tmp_path / "x.tsv")[0] == ["sample", "g0", "g1"]
+
+
+@pytest.mark.parametrize(
+    ("X", "name", "options", "message"),
+    [
+        (matrix(), "x.parquet", {}, "End the name with .zarr"),
+        (matrix(), "x.zarr", {"digits": 3}, "digits is for text"),
+        (matrix(), "x.tsv", {"digits": 18}, "from 1 to 17"),
+        (matrix(), "x.tsv", {"samples_in": "row"}, "'rows' or 'columns'"),
+        (matrix()[0], "x.tsv", {}, "Expected the dims"),
+        (matrix()[:0], "x.tsv", {}, "no samples"),
+        (matrix().values, "x.zarr", {}, "found ndarray"),
+        (matrix().astype(str), "x.zarr", {}, "Only real numbers"),
+        (pd.DataFrame({"g": [1], "note": ["a"]}), "x.zarr", {}, "do not hold numbers: 'note'"),
+        (xr.full_like(matrix(), 2**53 + 1, "int64"), "x.tsv", {}, "too large"),
+    ],
+)
+def test_what_cannot_be_written_is_explained(tmp_path, X, name, options, message):
+    with pytest.raises(bx.BigexError, match=message):
+        bx.write(X, tmp_path / name, **options)
+    assert names_in(tmp_path) == []

@@ -1,0 +1,52 @@
+"""Small labelled matrices and stores for the tests of reading and writing."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bigex.engine import budget
+from bigex.store import chunks
+from bigex.store.source import Source
+
+
+@contextmanager
+def tiny_blocks():
+    """Give a matrix of a few thousand values many chunks and many bands."""
+    with (
+        mock.patch.multiple(chunks, CHUNK_BYTES=256, ROW_BYTES=1024),
+        mock.patch.multiple(budget, SMALLEST_BAND=2048, LARGEST_BAND=2048),
+    ):
+        yield
+
+
+def matrix(n_samples=37, n_genes=53, *, seed=0, dtype="float32"):
+    random = np.random.default_rng(seed)
+    values = random.lognormal(size=(n_samples, n_genes)).astype("float32").astype(dtype)
+    coords = {
+        "sample": np.array([f"s{number}" for number in range(n_samples)], object),
+        "gene": np.array([f"g{number}" for number in range(n_genes)], object),
+        "tissue": ("sample", random.choice(["lung", "skin"], n_samples).astype(object)),
+        "length": ("gene", random.integers(100, 9000, n_genes)),
+    }
+    return xr.DataArray(values, coords, ("sample", "gene"), name="expression")
+
+
+def stream(X, rows_are="sample", *, blocks=None, n_rows=None):
+    """A matrix as a source that gives its rows once, in order."""
+    values = X.values if rows_are == "sample" else X.values.T
+    tables = tuple(pd.DataFrame(index=X[dim].values) for dim in X.dims)
+    blocks = iter(np.array_split(values, 5)) if blocks is None else blocks
+    return Source(rows_are, values.shape[1], blocks, lambda: tables, n_rows, {})
+
+
+def flip_a_byte(path, at=0):
+    content = bytearray(path.read_bytes())
+    content[at] ^= 1
+    path.write_bytes(content)
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
