@@ -1,6 +1,7 @@
 from .analysis.simulation import simulate as simulate
 from .analysis.splits import train_test_split as train_test_split
 from .errors import BigexError as BigexError
+from .formats.convert import convert as convert
 from .formats.export import write as write
 from .formats.memory import to_anndata as to_anndata
 from .options import set_options as set_options

@@ -3,6 +3,7 @@
 import click
 
 from bigex import __version__
+from bigex.cli.convert import convert
 from bigex.cli.info import info
 from bigex.cli.verify import verify
 
@@ -19,5 +20,6 @@ def main() -> None:
     """
 
 
+main.add_command(convert)
 main.add_command(info)
 main.add_command(verify)

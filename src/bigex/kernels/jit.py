@@ -18,3 +18,9 @@ def summing_kernel(function: Function) -> Function:
         cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
     )
     return cast("Function", compile_(function))
+
+
+def scanning_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, so it can be inlined with no reference counts to keep."""
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+    return cast("Function", compile_(function))

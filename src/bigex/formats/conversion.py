@@ -1,0 +1,140 @@
+"""One conversion to a store: read, settle the ids, join the sample tables, write."""
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bigex.engine import budget
+from bigex.engine.cluster import active_client
+from bigex.errors import BigexError
+from bigex.formats import ids
+from bigex.formats.detection import kind_of
+from bigex.formats.dispatch import read_files, read_object
+from bigex.formats.files import Files, Finder
+from bigex.formats.reading import Reading
+from bigex.formats.repeats import merged
+from bigex.formats.request import Request, StartOver
+from bigex.formats.samples.join import join
+from bigex.formats.samples.tables import SampleTable, from_memory, read_table
+from bigex.options import set_options
+from bigex.store.location import Location
+from bigex.store.schema import Header, is_store
+from bigex.store.source import Source
+from bigex.store.writing import write_source
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_KEPT_APART = ("keep", "error")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """The input is ``places`` or, if there are none, the object ``matrix``."""
+
+    places: Sequence[Location]
+    matrix: Any
+    tables: Sequence[Any]
+    request: Request
+    dest: Location
+    overwrite: bool
+
+    def run(self) -> tuple[Header, list[str]]:
+        """Write the store. Gives its header, and what to tell the user."""
+        client = active_client()
+        if client and self.places and not self._can_be_split():
+            return self._run_on_one_worker(client)
+        return self.run_here(on_cluster=client is not None)
+
+    def run_here(self, on_cluster: bool) -> tuple[Header, list[str]]:
+        with Finder() as finder:
+            files = finder.matrix(self.places, self.request.member) if self.places else Files([])
+            tables = [table for entry in self.tables for table in _read(entry, finder, files)]
+            tables += [read_table(file) for file in files.tables if not _is_among(file, tables)]
+            request = self.request
+            while True:
+                try:
+                    if files.matrix:
+                        reading = read_files(files.matrix, request, tables, on_cluster)
+                    else:
+                        reading = read_object(self.matrix, request, tables)
+                    return self._write(reading, request, tables), files.notes + reading.notes
+                except StartOver as late:
+                    if (revised := replace(request, **late.findings)) == request:
+                        raise BigexError("The input changed while it was read.") from None
+                    request = revised
+
+    def _write(self, reading: Reading, request: Request, tables: list[SampleTable]) -> Header:
+        source, notes = reading.source, reading.notes
+        if reading.samples is not None:
+            _joined(reading.samples, tables, [])
+        with closing(source.blocks) if isinstance(source.blocks, Generator) else nullcontext():
+            if request.duplicates not in _KEPT_APART:
+                source = merged(source, request.duplicates, request.dtype, notes)
+            labels = partial(_settled, source, request, tables, notes)
+            return write_source(replace(source, labels=labels), self.dest, overwrite=self.overwrite)
+
+    def _can_be_split(self) -> bool:
+        if self.request.duplicates not in _KEPT_APART:
+            return False
+        if len(self.places) > 1 or self.places[0].kind() != "file":
+            return True
+        return kind_of(self.places[0]) in ("plain text", "hdf5", "parquet")
+
+    def _run_on_one_worker(self, client: "Client") -> tuple[Header, list[str]]:
+        outcome = client.submit(_run_as_task, self, os.getpid(), pure=False).result()
+        if isinstance(outcome, Exception):
+            raise outcome
+        if not is_store(self.dest):
+            raise BigexError(f"A worker wrote {self.dest} on its own disk. Use a shared folder.")
+        return outcome  # type: ignore[no-any-return]
+
+
+def _run_as_task(conversion: Conversion, client_pid: int) -> tuple[Header, list[str]] | Exception:
+    from distributed import get_worker
+
+    limit = get_worker().memory_manager.memory_limit if os.getpid() != client_pid else None
+    try:
+        for place in conversion.places:
+            if place.kind() is None:
+                raise BigexError(f"The workers cannot see {place}. Use a shared folder.")
+        with set_options(
+            memory=int(limit * budget.WORKER_SHARE) if limit else None, progress=False
+        ):
+            return conversion.run_here(on_cluster=False)
+    except BigexError as error:  # no failure of the worker, so not for its log
+        return error
+
+
+def _read(entry: Any, finder: Finder, files: Files) -> list[SampleTable]:
+    if isinstance(entry, Location):
+        return [read_table(file) for file in finder.tables(entry, files.matrix)]
+    return [from_memory(entry)]
+
+
+def _is_among(file: Location, tables: list[SampleTable]) -> bool:
+    return any(table.name == str(file) for table in tables)
+
+
+def _joined(samples: pd.DataFrame, tables: list[SampleTable], notes: list[str]) -> pd.DataFrame:
+    for table in tables:
+        samples, note = join(samples, table, has_ids=any(samples.index))
+        notes.append(note)
+    return samples
+
+
+def _settled(
+    source: Source, request: Request, tables: list[SampleTable], notes: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    samples, genes = source.labels()
+    if request.duplicates == "error":
+        for axis, table in zip(source.dims, (samples, genes), strict=True):
+            ids.refuse_repeats(source.origin.get("source", "The matrix"), table, axis)
+    ids.note_dates(genes, notes)
+    samples = ids.made_unique(_joined(samples, tables, notes), source.dims[0], notes)
+    return samples, ids.made_unique(genes, source.dims[1], notes)

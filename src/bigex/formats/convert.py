@@ -1,0 +1,161 @@
+"""``convert``: any input to a store, or a store to a file."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from bigex.errors import BigexError
+from bigex.formats.conversion import Conversion
+from bigex.formats.export import is_export, write
+from bigex.formats.files import expand
+from bigex.formats.request import Request
+from bigex.progress import doing, say
+from bigex.store.location import Location, Where, locate
+from bigex.store.schema import is_store
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_PATHS = (str, os.PathLike, Location)
+
+
+def convert(
+    source: Any,
+    dest: Where,
+    *,
+    samples: Any = None,
+    samples_in: Literal["rows", "columns"] | None = None,
+    header: bool | None = None,
+    id_column: str | Literal[False] | None = None,
+    annotation_columns: str | Iterable[str] = (),
+    value_column: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    member: str | None = None,
+    layer: str | None = None,
+    duplicates: Literal["keep", "sum", "mean", "first", "drop", "error"] = "keep",
+    ignore_declared_size: bool = False,
+    overwrite: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
+) -> "xr.DataArray":
+    """Stream a matrix into a store, and open that. Says on stderr how the input was read.
+
+    The content decides the format. One pass over the input is enough, unless a late value needs
+    float64 or the sample table turns out to fit the rows: then it is read again.
+
+    Parameters
+    ----------
+    source
+        A path or URL of GCT, GCTX, delimited text, a GEO series matrix, xlsx, h5ad, Parquet, a
+        cBioPortal study or a store. Or files of one sample each, as a list, pattern, folder or
+        archive. Or a DataFrame, DataArray or AnnData.
+    dest
+        The store, which appears only when it is complete. If ``source`` is a store, this may be a
+        file instead, named as for ``write``, and the source is what is returned.
+    samples
+        A sample table, CLS file or list of labels, as a path or a pandas object. Or several paths.
+    samples_in
+        Which way round a table is. By default the sample table and the ids decide.
+    header
+        Whether a plain table has a header, where its first row does not show it.
+    id_column
+        The heading or number of the column of ids, or ``False`` if there is none.
+    annotation_columns
+        Columns of numbers that are not expression, beyond known ones such as ``Length``.
+    value_column
+        The column to take from each sample's file. By default, unstranded or estimated counts.
+    decimal
+        The decimal mark. The other mark may then stand between thousands.
+    member
+        The file to read from an archive or folder, or the sheet of a workbook.
+    layer
+        The layer of an h5ad file to read in place of ``X``, or ``"raw"``.
+    duplicates
+        What becomes of repeated ids. ``"keep"`` numbers the repeats, ``"first"`` keeps one, and
+        ``"drop"`` keeps none.
+    ignore_declared_size
+        Accept an excerpt of a file that declares its size.
+    overwrite
+        Whether to replace an earlier store.
+    storage_options
+        Passed to the file system of each URL.
+
+    Examples
+    --------
+    >>> folder = getfixture("tmp_path")
+    >>> _ = (folder / "counts.csv").write_text("gene,a,b\\nTP53,3,5.5\\nMYC,0,8\\n")
+    >>> X = convert(folder / "counts.csv", folder / "counts.zarr", samples=["lung", "skin"])
+    >>> X.sel(gene="TP53").to_numpy(), X["label"].to_numpy()
+    (array([3. , 5.5], dtype=float32), array(['lung', 'skin'], dtype=object))
+    """
+    from bigex.store.reading import open_store
+
+    named = [annotation_columns] if isinstance(annotation_columns, str) else annotation_columns
+    request = Request(
+        samples_in=samples_in,
+        header=header,
+        id_column=id_column if id_column in (None, False) else str(id_column),
+        annotation_columns=tuple(map(str, named)),
+        value_column=None if value_column is None else str(value_column),
+        decimal=decimal,
+        member=member,
+        layer=layer,
+        duplicates=duplicates,
+        ignore_declared_size=ignore_declared_size,
+    )
+    return open_store(carry_out(source, dest, samples, request, overwrite, storage_options))
+
+
+def carry_out(
+    source: Any,
+    dest: Where,
+    samples: Any,
+    request: Request,
+    overwrite: bool,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Location:
+    """Do what ``convert`` does, short of opening the store, and give where that is."""
+    dest = locate(dest, storage_options)
+    source = list(source) if isinstance(source, Iterator) else source
+    if isinstance(source, list | tuple) and not source:
+        raise BigexError("The list of files to convert is empty. Check the pattern that made it.")
+    places = expand(_paths(source), storage_options)
+    from_store = len(places) == 1 and is_store(places[0])
+    if from_store:
+        from bigex.store.reading import open_store
+
+        source = open_store(places[0])
+    if is_export(dest):
+        if not from_store or samples is not None or request != Request(request.samples_in):
+            raise BigexError(
+                f"Only a store converts to a file such as {dest.name}, and just as it is. Give the "
+                "store a name that ends in .zarr first, and then convert that."
+            )
+        write(source, dest, overwrite=overwrite, samples_in=request.samples_in)
+        return places[0]
+
+    files = [] if from_store else places
+    tables = _tables(samples, storage_options)
+    with doing("Converting"):
+        conversion = Conversion(files, None if files else source, tables, request, dest, overwrite)
+        header, notes = conversion.run()
+    for note in notes:
+        say(note)
+    sizes = (f"{length:,} {axis}s" for length, axis in zip(header.shape, header.dims, strict=True))
+    say(f"Wrote {dest}: {' × '.join(sizes)}, as {header.dtype}.")
+    return dest
+
+
+def _paths(given: Any) -> Sequence[Where]:
+    listed = given if isinstance(given, list | tuple) else [given]
+    return listed if all(isinstance(entry, _PATHS) for entry in listed) else []
+
+
+def _tables(samples: Any, storage_options: Mapping[str, Any] | None) -> Sequence[Any]:
+    """A list of strings is a list of labels, unless its first names a file."""
+    if samples is None or isinstance(samples, _PATHS):
+        return [] if samples is None else expand([samples], storage_options)
+    if (paths := _paths(samples)) and (
+        not isinstance(paths[0], str) or locate(paths[0], storage_options).kind() == "file"
+    ):
+        return expand(paths, storage_options)
+    return [samples]

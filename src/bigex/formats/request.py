@@ -1,0 +1,58 @@
+"""What the user said about an input, and what an earlier attempt to read it found out."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bigex.errors import BigexError, suggest
+
+CHOICES = {
+    "samples_in": ("rows", "columns"),
+    "decimal": (".", ","),
+    "duplicates": ("keep", "sum", "mean", "first", "drop", "error"),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of ``convert``, which documents them, and then the findings."""
+
+    samples_in: Literal["rows", "columns"] | None = None
+    header: bool | None = None
+    id_column: str | Literal[False] | None = None
+    annotation_columns: tuple[str, ...] = ()
+    value_column: str | None = None
+    decimal: str | None = None
+    member: str | None = None
+    layer: str | None = None
+    duplicates: str = "keep"
+    ignore_declared_size: bool = False
+
+    dtype: str = "float32"
+    samples_found_in_rows: bool = False
+    genes_differ: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in (*choices, None):
+                raise BigexError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
+
+
+class StartOver(Exception):
+    """Something late in the input changes how all of it must be read."""
+
+    def __init__(self, findings: dict[str, Any]) -> None:
+        super().__init__(findings)
+        self.findings = findings
+
+
+def option(name: str, value: object = True) -> str:
+    """Spell an option for both the shell and Python.
+
+    >>> option("samples_in", "rows")
+    "--samples-in rows (in Python, samples_in='rows')"
+    """
+    flag = name.replace("_", "-")
+    typed = (
+        f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag} {value}"
+    )
+    return f"{typed} (in Python, {name}={value!r})"

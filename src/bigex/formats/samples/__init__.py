@@ -1,0 +1,1 @@
+"""Sample tables and label lists, and how they join a matrix."""

@@ -1,0 +1,193 @@
+"""A piece of a table's body, which is some whole lines, to numbers and labels."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.formats import limits
+from bigex.formats.streams import Stream
+from bigex.formats.text.numbers import WORDS, Notation
+from bigex.formats.text.rows import Row, count_lines, first_unreadable, rows
+from bigex.formats.vocabulary import SUMMARY_ROW
+from bigex.kernels.cells import LABEL, NUMBER, parse_rows
+from bigex.kernels.decimals import PADDING
+
+PIECE_BYTES = 2 * 2**20
+GEO_END = b"!series_matrix_table_end"
+
+_MOST_LINES_IN_A_CELL = 20
+_WORDS = np.array([word.encode() for word in WORDS], "S20").view(np.uint8).reshape(len(WORDS), -1)
+_MEANINGS = np.array(list(WORDS.values()))
+_SET_ASIDE = re.compile(rf"\0(?:[#!][^\0]*|{SUMMARY_ROW})(?=\0)".encode())
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """All that parsing a row needs. ``kernels.cells.parse_rows`` explains kinds and padding."""
+
+    separator: str
+    notation: Notation
+    kinds: NDArray[np.uint8]
+    id_column: int | None
+    padded: bool = False
+    has_summaries: bool = True
+    dtype: str = "float32"
+
+    def columns(self, kind: int) -> NDArray[np.intp]:
+        return np.flatnonzero(self.kinds == kind)
+
+    @property
+    def n_values(self) -> int:
+        return int(np.count_nonzero(self.kinds == NUMBER))
+
+
+@dataclass
+class Fault:
+    """A row that cannot be read, ``line`` lines into its piece.
+
+    ``column`` is a cell that holds no number, or None if the row is at fault as a whole.
+    """
+
+    line: int
+    problem: str
+    row: Row | None = None
+    column: int | None = None
+
+
+@dataclass
+class Parsed:
+    """``labels`` has each row's text cells, each ending in NUL. ``summaries`` are not genes."""
+
+    values: NDArray[Any]
+    labels: bytes = b""
+    lines: int = 0
+    infinite: int = 0
+    ended: bool = False
+    summaries: list[tuple[str, list[str]]] = field(default_factory=list)
+    fault: Fault | None = None
+
+
+def pieces(stream: Stream, grammar: Grammar, size: int | None = None) -> Iterator[list[bytes]]:
+    """Cut a stream, or its next ``size`` bytes, into pieces. Each is left for its parser to join."""
+    while parts := [stream.read(PIECE_BYTES if size is None else min(size, PIECE_BYTES))]:
+        if not parts[0]:
+            return
+        parts += finish_row(stream, grammar, size if size is None else size - len(parts[0]))
+        yield parts
+        if size is not None:
+            size -= sum(map(len, parts))
+
+
+def finish_row(stream: Stream, grammar: Grammar, size: int | None = None) -> list[bytes]:
+    """Read on, for at most ``size`` bytes, to the end of a line that surely ends a row."""
+    lines: list[bytes] = []
+    while len(lines) < _MOST_LINES_IN_A_CELL:
+        left = limits.LINE_BYTES + 1 if size is None else size - sum(map(len, lines))
+        lines.append(line := stream.readline(min(left, limits.LINE_BYTES + 1)))
+        limits.check(stream.file, len(line), limits.LINE_BYTES, "bytes in one line")
+        # A line with so many separators is not the first part of a quoted cell.
+        if not line or (len(lines) > 1 and (b'"' not in line or _is_full(line, grammar))):
+            break
+    return lines
+
+
+def _is_full(line: bytes, grammar: Grammar) -> bool:
+    return line.count(grammar.separator.encode()) >= len(grammar.kinds) - 1
+
+
+def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
+    text = b"".join([*parts, PADDING])
+    end, width = len(text) - len(PADDING), grammar.n_values
+    most = len(text) // len(grammar.kinds) + 2
+    values, starts = np.empty((most, width), grammar.dtype), np.empty(most, np.int64)
+    doubtful, labels = np.empty(most, np.bool_), np.empty(len(text), np.uint8)
+    marks = ord(grammar.separator), ord(grammar.notation.decimal)
+    settings = marks, grammar.kinds, grammar.padded, _WORDS, _MEANINGS
+
+    parsed = Parsed(values)
+    at = height = used = 0
+    while at < end and not parsed.fault:
+        outputs = values[height:], labels[used:], starts[height:], doubtful[height:]
+        stop, n_rows, n_blank, n_bytes = parse_rows(
+            np.frombuffer(text, np.uint8, offset=at), *settings, *outputs
+        )
+        starts[height : height + n_rows] += at
+        at, height, used = at + stop, height + n_rows, used + n_bytes
+        parsed.lines += n_rows + n_blank
+        if at < end:
+            row = next(rows(text, grammar.separator, at, width))
+            if not row.is_comment:
+                parsed.fault = Fault(count_lines(text, at), "width", row)
+            parsed.ended |= row.content.startswith(GEO_END)
+            at, parsed.lines = row.stop, parsed.lines + 1
+
+    parsed.values, parsed.labels = values[:height], labels[:used].tobytes()
+    parsed.lines += parsed.labels.count(b"\n")
+    n_labels = height * len(grammar.columns(LABEL))
+    if parsed.fault or parsed.labels.count(b"\0") != n_labels or not _is_utf8(parsed.labels):
+        unreadable = first_unreadable(text[: at + 1])
+        if unreadable is not None:
+            parsed.fault = Fault(count_lines(text, unreadable), "encoding")
+            return parsed
+    aside = _set_aside(parsed, text, starts, grammar)
+    for index in np.flatnonzero(doubtful[:height]):
+        if index not in aside and (fault := _settle(values[index], text, starts[index], grammar)):
+            parsed.fault = fault
+            break
+    if aside:
+        _drop(parsed, aside)
+    parsed.infinite = int(np.count_nonzero(np.isinf(parsed.values)))
+    return parsed
+
+
+def _is_utf8(text: bytes) -> bool:
+    return text.isascii() or first_unreadable(text.replace(b"\0", b" ")) is None
+
+
+def _settle(values: NDArray[Any], text: bytes, start: int, grammar: Grammar) -> Fault | None:
+    """Fill in the cells of one row that the kernel left in doubt."""
+    row = next(rows(text, grammar.separator, int(start), len(values)))
+    if first_unreadable(text[row.start : row.stop]) is not None:
+        return Fault(count_lines(text, row.start), "encoding")
+    cells, columns = row.cells(), grammar.columns(NUMBER)
+    for slot in np.flatnonzero(np.isnan(values)):
+        value = grammar.notation.value(cells[columns[slot]], grammar.dtype)
+        if value is None:
+            return Fault(count_lines(text, row.start), "number", row, int(columns[slot]))
+        values[slot] = value
+    return None
+
+
+def _set_aside(parsed: Parsed, text: bytes, starts: NDArray[Any], grammar: Grammar) -> set[int]:
+    """Find the rows that are summaries, or comments that a spreadsheet padded to full width."""
+    aside: set[int] = set()
+    label_columns = list(grammar.columns(LABEL))
+    labels, cell, counted = b"\0" + parsed.labels, 0, 0
+    for match in _SET_ASIDE.finditer(labels):
+        cell, counted = cell + labels.count(b"\0", counted, match.start()), match.start()
+        index, label = divmod(cell, len(label_columns))
+        row = next(rows(text, grammar.separator, int(starts[index]), grammar.n_values))
+        name = match[0][1:].decode()
+        if name[0] in "#!":
+            if label_columns[label] == 0 and row.filled == 1:
+                parsed.ended |= row.content.startswith(GEO_END)
+                aside.add(index)
+        elif grammar.has_summaries and label_columns[label] == grammar.id_column:
+            cells = row.content.decode(errors="replace").split("\0")
+            parsed.summaries.append((name, [cells[column] for column in grammar.columns(NUMBER)]))
+            aside.add(index)
+    return aside
+
+
+def _drop(parsed: Parsed, aside: set[int]) -> None:
+    ends = np.flatnonzero(np.frombuffer(parsed.labels, np.uint8) == 0) + 1
+    per_row = len(ends) // len(parsed.values)
+    keep = np.ones(len(parsed.values), bool)
+    keep[list(aside)] = False
+    lengths = np.diff(ends[per_row - 1 :: per_row], prepend=0)
+    parsed.labels = np.frombuffer(parsed.labels, np.uint8)[np.repeat(keep, lengths)].tobytes()
+    parsed.values = parsed.values[keep]

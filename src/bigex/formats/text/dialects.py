@@ -1,0 +1,29 @@
+"""Choose the dialect by the file's content."""
+
+from bigex.errors import BigexError
+from bigex.formats.request import Request
+from bigex.formats.text.delimited import delimited_layout
+from bigex.formats.text.gct import gct_layout, is_gct
+from bigex.formats.text.geo import geo_layout, is_geo
+from bigex.formats.text.layout import Head, Layout
+from bigex.formats.text.rows import UNSPLIT
+
+_NOT_TABLES = {
+    (b"<!doctype", b"<html", b"<?xml"): "is a web page or XML, as a failed download often is",
+    (
+        b"version https://git-lfs",
+    ): "is a Git LFS pointer, which `git lfs pull` replaces by the data",
+    (b"%%matrixmarket",): "is in Matrix Market format, which scanpy can save as h5ad",
+}
+
+
+def find_layout(head: Head, request: Request) -> Layout:
+    first = next(head.rows(UNSPLIT), None)
+    if first is None:
+        raise BigexError(f"{head.name} is empty. Download or copy it again.")
+    for beginnings, what in _NOT_TABLES.items():
+        if first.content[:30].lower().startswith(beginnings):
+            raise BigexError(f"{head.name} is not a table. It {what}.")
+    if is_gct(head):
+        return gct_layout(head, request)
+    return geo_layout(head, request) if is_geo(head) else delimited_layout(head, request)

@@ -1,0 +1,99 @@
+"""One text file that holds a whole matrix, as a source."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from bigex.errors import name_some
+from bigex.formats.orientation import Orientation, orient, rows_fit_better
+from bigex.formats.overlap import overlapped
+from bigex.formats.reading import Reading
+from bigex.formats.request import Request, StartOver
+from bigex.formats.samples.tables import SampleTable
+from bigex.formats.streams import open_stream
+from bigex.formats.text.annotations import annotate
+from bigex.formats.text.body import PIECE_BYTES, Parsed, parse, pieces
+from bigex.formats.text.layout import Head, Layout
+from bigex.formats.text.tally import Tally
+from bigex.kernels.cells import LABEL
+from bigex.progress import track
+from bigex.store.source import Source
+
+#: Text, its copy, and values that may take four bytes for each two of text.
+_COPIES_OF_A_PIECE = 3
+_USUAL_COMPRESSION = 2.5
+
+
+class TextMatrix:
+    def __init__(
+        self, head: Head, layout: Layout, request: Request, tables: Sequence[SampleTable]
+    ) -> None:
+        self.file, self._head, self._request, self._tables = head.file, head, request, tables
+        self.layout, self._column_ids = layout, layout.column_ids
+        self.orientation = self._orient()
+        self.rows_are = self.orientation.rows_are
+        layout.grammar = replace(
+            layout.grammar, dtype=request.dtype, has_summaries=self.rows_are == "gene"
+        )
+        self.tally = Tally(self.file, layout, self.rows_are)
+        self.notes = [self.orientation.note, *layout.notes]
+
+    def read(self, on_cluster: bool) -> Reading:
+        head, layout = self._head, self.layout
+        blocks: Any = self.tally.count(self._stream(), self._request)
+        if on_cluster:
+            from bigex.formats.text.ranges import parse_on_workers
+
+            blocks, parsed = parse_on_workers(
+                self.file, layout.start, head.file_size, layout.grammar, head.mean_line
+            )
+            list(self.tally.count(parsed, self._request))
+        size = head.file_size * (_USUAL_COMPRESSION if head.is_compressed else 1)
+        n_rows = layout.declared_rows or int(size / head.mean_line)
+        origin = {"source": str(self.file), "format": layout.format, "rows": f"{self.rows_are}s"}
+        source = Source(self.rows_are, len(self._column_ids), blocks, self._labels, n_rows, origin)
+        is_clear = self._tables and self.rows_are == "gene" and self.orientation.is_certain
+        return Reading(source, self.notes, self._columns() if is_clear else None)
+
+    def _orient(self) -> Orientation:
+        layout, id_column = self.layout, self.layout.grammar.id_column
+        if layout.genes_in_rows and not self._request.samples_in:
+            return Orientation("gene", f"as in every {layout.format} file")
+        corner = "" if id_column is None else layout.headings[id_column]
+        names = [layout.headings[column] for column in layout.grammar.columns(LABEL)]
+        return orient(
+            self._request, self._tables, self._column_ids, layout.first_ids, corner, names
+        )
+
+    def _stream(self) -> Iterator[Parsed]:
+        grammar = self.layout.grammar
+        piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * self._head.longest_line)
+        with open_stream(self.file, self.layout.start) as stream, track() as report:
+            work = partial(parse, grammar=grammar)
+            with closing(overlapped(work, pieces(stream, grammar), piece_bytes)) as parsed:
+                for piece in parsed:
+                    yield piece
+                    report(stream.fraction_read)
+
+    def _columns(self) -> pd.DataFrame:
+        annotations = [*self.layout.column_annotations, *self.tally.summaries]
+        return annotate(
+            self._column_ids, annotations, self.layout.grammar.notation, self.layout.missing
+        )
+
+    def _labels(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        rows, columns = self.tally.row_labels(), self._columns()
+        is_open = self._tables and self.rows_are == "gene" and not self.orientation.is_certain
+        if is_open and rows_fit_better(self._tables, self._column_ids, list(rows.index)):
+            raise StartOver({"samples_found_in_rows": True})
+        if len(rows.columns) and not self.layout.genes_in_rows:
+            self.notes.append(f"Kept {name_some(rows.columns, 8)} as {self.rows_are} annotations.")
+        if names := [name for name, _ in self.tally.summaries]:
+            self.notes.append(f"Kept the rows {name_some(names, 8)} as sample annotations.")
+        if self.tally.infinite:
+            self.notes.append(f"{self.tally.infinite:,} values are infinite. bx.Clip bounds them.")
+        return (columns, rows) if self.rows_are == "gene" else (rows, columns)

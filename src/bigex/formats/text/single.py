@@ -1,0 +1,73 @@
+"""A file of one sample, as HTSeq, STAR, the GDC, salmon, RSEM and kallisto write."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bigex.errors import BigexError, name_some
+from bigex.formats.request import Request, option
+from bigex.formats.streams import open_stream
+from bigex.formats.text.body import parse, pieces
+from bigex.formats.text.columns import find_column
+from bigex.formats.text.dialects import find_layout
+from bigex.formats.text.layout import Head, Layout
+from bigex.formats.text.tally import Tally
+from bigex.kernels.cells import IGNORED, NUMBER
+from bigex.store.location import Location
+
+#: Unstranded or estimated counts, as each tool heads them.
+_COUNTS = ("unstranded", "NumReads", "expected_count", "est_counts")
+_UNNAMED = ("", "count", "counts")
+#: These differ from sample to sample, so they describe no gene.
+_OF_THE_SAMPLE = re.compile(r"eff(ective)?_?length", re.IGNORECASE)
+
+
+@dataclass
+class Sample:
+    values: NDArray[Any]
+    column: str
+    tally: Tally
+
+
+def holds_one_sample(layout: Layout, request: Request) -> bool:
+    if request.value_column:
+        return True
+    names = layout.column_ids if layout.grammar.n_values < 20 else []
+    is_known = any(name in _COUNTS for name in names) or (len(names) == 1 and names[0] in _UNNAMED)
+    return is_known and layout.grammar.id_column is not None and request.samples_in != "rows"
+
+
+def read_sample(file: Location, request: Request) -> Sample:
+    layout = find_layout(Head(file), request)
+    if layout.grammar.id_column is None:
+        raise BigexError(f"{file} has no gene ids to merge by. Pass {option('id_column', 'NAME')}.")
+    column = _value_column(file, layout, request)
+    kinds = np.where(layout.grammar.kinds == NUMBER, IGNORED, layout.grammar.kinds).astype(np.uint8)
+    kinds[[bool(_OF_THE_SAMPLE.fullmatch(heading)) for heading in layout.headings]] = IGNORED
+    kinds[column] = NUMBER
+    layout.grammar = grammar = replace(layout.grammar, kinds=kinds, dtype=request.dtype)
+    tally = Tally(file, layout)
+    with open_stream(file, layout.start) as stream:
+        parsed = (parse(parts, grammar) for parts in pieces(stream, grammar))
+        values = np.concatenate(list(tally.count(parsed, request)))
+    return Sample(values[:, 0], layout.headings[column], tally)
+
+
+def _value_column(file: Location, layout: Layout, request: Request) -> int:
+    if request.value_column:
+        column = find_column(file, layout.headings, request.value_column)
+        if column == layout.grammar.id_column:
+            raise BigexError(f"{file}: the column {request.value_column!r} holds the gene ids.")
+        return column
+    columns = layout.grammar.columns(NUMBER).tolist()
+    known = [column for column in columns if layout.headings[column] in _COUNTS]
+    if known or len(columns) == 1:
+        return int((known or columns)[0])
+    names = [layout.headings[column] or str(column + 1) for column in columns]
+    raise BigexError(
+        f"{file} has several columns of numbers, {name_some(names, 6)}, where each of many files "
+        f"should give one sample. Choose with {option('value_column', 'NAME')}."
+    )

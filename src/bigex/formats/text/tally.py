@@ -1,0 +1,112 @@
+"""The running account of a table's pieces: their labels, their lines and their faults."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from bigex.errors import BigexError
+from bigex.formats import limits
+from bigex.formats.request import Request, option
+from bigex.formats.text.annotations import annotate
+from bigex.formats.text.body import Fault, Parsed
+from bigex.formats.text.gct import size_disagrees
+from bigex.formats.text.layout import Layout
+from bigex.formats.text.numbers import is_number
+from bigex.formats.text.rows import NOT_UTF8
+from bigex.kernels.cells import LABEL
+from bigex.store.location import Location
+
+_LONGEST_SHOWN = 60
+
+
+class Tally:
+    """``row_is`` is what messages call a row."""
+
+    def __init__(self, file: Location, layout: Layout, row_is: str = "gene") -> None:
+        self._file, self._layout, self._row_is = file, layout, row_is
+        self._line, self._label_bytes, self._ended = layout.line, 0, False
+        self.labels: list[bytes] = []
+        self.summaries: list[tuple[str, list[str]]] = []
+        self.n_rows = self.infinite = 0
+
+    def count(self, pieces: Iterable[Parsed], request: Request) -> Iterator[NDArray[Any]]:
+        """Pass on each piece's values, and check at the end that the file was whole."""
+        for piece in pieces:
+            if piece.fault:
+                raise BigexError(self._explain(piece.fault))
+            self._line += piece.lines
+            self._label_bytes += len(piece.labels)
+            self._ended |= piece.ended
+            self.labels.append(piece.labels)
+            self.summaries += piece.summaries
+            self.n_rows += len(piece.values)
+            self.infinite += piece.infinite
+            limits.check(self._file, self._label_bytes, limits.LABEL_BYTES, "bytes of row labels")
+            limits.check(self._file, len(self.summaries), limits.SUMMARY_ROWS, "summary rows")
+            yield piece.values
+        self._check_whole(request)
+
+    def row_labels(self) -> pd.DataFrame:
+        """The ids, empty where the file has none, with the annotations beside them."""
+        layout, grammar = self._layout, self._layout.grammar
+        positions = grammar.columns(LABEL).tolist()
+        cells = b"".join(self.labels).decode().split("\0")[:-1]
+        columns = {column: cells[i :: len(positions)] for i, column in enumerate(positions)}
+        ids = columns.pop(grammar.id_column) if grammar.id_column in columns else [""] * self.n_rows
+        named = ((layout.headings[c] or f"column_{c + 1}", column) for c, column in columns.items())
+        # The fruit fly has a gene called nan.
+        missing = set(layout.missing) - {"nan" if self._row_is == "gene" else None}
+        return annotate(ids, named, grammar.notation, missing)
+
+    def _check_whole(self, request: Request) -> None:
+        declared, found = self._layout.declared_rows, self.n_rows + len(self.summaries)
+        if declared not in (None, found, self.n_rows) and not request.ignore_declared_size:
+            raise BigexError(f"{self._file}: {size_disagrees(declared or 0, found, 'genes')}")
+        if self._layout.has_end_mark and not self._ended and not request.ignore_declared_size:
+            raise BigexError(
+                f"{self._file} stops at line {self._line - 1:,} without its closing line. If it was "
+                f"cut short, download it again. Otherwise pass {option('ignore_declared_size')}."
+            )
+        if not self.n_rows:
+            raise BigexError(f"{self._file} has a header but no rows. Check that it is complete.")
+
+    def _explain(self, fault: Fault) -> str:
+        where, grammar = f"{self._file}, line {self._line + fault.line:,}", self._layout.grammar
+        if fault.row is None:
+            return f"{where}: {NOT_UTF8}"
+        cells = fault.row.cells()
+        has_id = grammar.id_column is not None and grammar.id_column < len(cells)
+        of_row = f" for {self._row_is} {_shown(cells[grammar.id_column or 0])}" if has_id else ""
+        if fault.column is None:
+            is_long = fault.row.filled > len(grammar.kinds)
+            width = fault.row.filled if is_long or grammar.padded else fault.row.width
+            found = max(width - len(grammar.kinds) + grammar.n_values, 0)
+            advice = (
+                "Look for a missing heading, or a separator inside a cell that has no quotes."
+                if is_long
+                else "If the file was cut short, download it again. Write NA for a missing value."
+            )
+            return f"{where}: expected {grammar.n_values:,} values{of_row} but found {found:,}. {advice}"
+
+        cell, heading = cells[fault.column], self._layout.headings[fault.column]
+        advice = (
+            "Correct it, or write NA if it is missing. If the column is not expression, pass "
+            f"{option('annotation_columns', heading or str(fault.column + 1))}."
+        )
+        if grammar.notation.plain(cell):
+            advice = "It is too large even for float64."
+        elif is_number(cell):
+            advice = (
+                f"The decimal mark was taken to be {grammar.notation.decimal!r}. Correct the cell, "
+                f"or name the mark with {option('decimal', 'MARK')}."
+            )
+        return (
+            f"{where}, column {fault.column + 1:,}{f' ({_shown(heading)})' if heading else ''}: "
+            f"cannot read {_shown(cell)}{of_row} as a number. {advice}"
+        )
+
+
+def _shown(cell: str) -> str:
+    return repr(cell if len(cell) <= _LONGEST_SHOWN else f"{cell[:_LONGEST_SHOWN]}…")

@@ -1,0 +1,97 @@
+"""The column names and id patterns that say what part of a table is."""
+
+import re
+from collections.abc import Sequence
+
+from bigex.store.source import Axis
+
+_GENE_WORDS = (
+    r"(ensembl|entrez|ncbi|hugo|hgnc|external)?(gene|probe|probeset|feature|transcript|tx|target"
+    r"|phenotype|tracking|mirna|protein|peak|cpg|locus)s?(id|name|symbol|stableid|tag)s?"
+    r"|(gene|probe|probeset|feature|transcript|tx|mirna|protein|symbol)s?|idref|rid|pid|gid"
+    r"|(ensembl|entrez|hugo|hgnc|refseq)(gene|id|symbol)?|(hybridization|compositeelement)ref"
+)
+_SAMPLE_WORDS = (
+    r"(sample|samp|patient|subject|donor|cell|cellline|specimen)s?(id|name|barcode|identifier)?s?"
+    r"|(depmap|model|run|case)id|barcode|cid"
+)
+_GENE_HEADING = re.compile(_GENE_WORDS)
+_SAMPLE_HEADING = re.compile(_SAMPLE_WORDS)
+_ID_HEADING = re.compile(r"|ids?|names?|index|rownames?|unnamed0|identifier|accession")
+_TEXT_HEADING = re.compile(r"desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand")
+_ANNOTATION_HEADING = re.compile(
+    r"(gene|transcript|exon|eff|effective)?(length|len)|width|(chrom|gene|tx)?(start|end)(position)?"
+    r"|stop|(gene|transcript)?(bio)?type|gccontent|(grand|row)?totals?"
+)
+_PHENOTYPE_HEADING = re.compile(r"age|sex|gender|status|label|class|batch|group|condition")
+
+#: Rows that counting tools and spreadsheets add to the genes.
+SUMMARY_ROW = (
+    r"__[^\0]*|N_(?:unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
+    r"|not_aligned|alignment_not_unique|(?:Grand )?Totals?|TOTALS?|totals?"
+)
+
+_GENE_ID = re.compile(
+    r"ENS[A-Z]*[GTP]\d{6}|FB(gn|tr)\d|WBGene\d|AT[1-5CM]G\d{5}|Y[A-P][LR]\d{3}[WC]|[NX][MR]_\d"
+    r"|ILMN_\d|AFFX-|.*_at$|A_\d\d_P\d|cg\d{8}|[a-z]{3}-(miR|mir|let)-|ERCC-\d|LOC\d{5}|LINC\d{5}"
+    r"|[A-Z][\w.-]* \(\d+\)$|[A-Z?][\w.-]*\|\d+$|(?i:(gene|probe|feature|transcript)[ _.-]?\d+$)"
+)
+_SAMPLE_ID = re.compile(
+    r"(GTEX|TCGA|TARGET|ACH)[._-]|GSM\d|[SED]R[RSX]\d{5}|SAM[NED][A-Z]?\d|(HG|NA)\d{5}$|[ACGT]{12}"
+    r"|.*\.[bs]am$|(?i:(sample|patient|subject|donor|cell)[ _.-]?\d+$)"
+)
+#: Symbols that any genome-wide list holds, or that open one in alphabetical or Ensembl order.
+_SYMBOLS = frozenset(
+    ["A1BG", "A1CF", "A2M", "AAAS", "AACS", "ACTB", "AKT1", "ALB", "B2M", "BRAF", "BRCA1", "BRCA2", "CD19", "CD3E", "CD8A", "CDKN2A", "DDX11L1", "DPM1", "EGFR", "ERBB2", "ESR1", "GAPDH", "GNAI3", "IL6", "KRAS", "MYC", "NOC2L", "PIK3CA", "PTEN", "SAMD11", "SCYL3", "SOX17", "TNMD", "TP53", "TRP53", "TSPAN6", "VEGFA", "WASH7P", "XIST", "XKR4"]
+)
+_MOST_IDS_EXAMINED = 1000
+
+
+def _fold(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading).casefold()
+
+
+def axis_of_heading(heading: str) -> Axis | None:
+    """What a column of ids with this heading lists, if the heading tells."""
+    if _GENE_HEADING.fullmatch(_fold(heading)):
+        return "gene"
+    return "sample" if _SAMPLE_HEADING.fullmatch(_fold(heading)) else None
+
+
+def names_ids(heading: str) -> bool:
+    return bool(axis_of_heading(heading) or _ID_HEADING.fullmatch(_fold(heading)))
+
+
+def names_text(heading: str) -> bool:
+    """Whether a column holds text even where that looks like numbers, as Entrez ids do."""
+    ends_in_id = re.search(r"[\W_](id|ID|Id)$", heading)
+    return bool(ends_in_id or names_ids(heading) or _TEXT_HEADING.fullmatch(_fold(heading)))
+
+
+def names_phenotype(heading: str) -> bool:
+    return bool(_PHENOTYPE_HEADING.fullmatch(_fold(heading)))
+
+
+def names_annotation(heading: str) -> bool:
+    """Whether a column is known to describe its rows without naming them."""
+    known = (_TEXT_HEADING, _ANNOTATION_HEADING, _PHENOTYPE_HEADING)
+    return any(pattern.fullmatch(_fold(heading)) for pattern in known)
+
+
+def axis_of_ids(ids: Sequence[str]) -> Axis | None:
+    """What these ids name, if they follow a well-known scheme."""
+    some = ids[:: len(ids) // _MOST_IDS_EXAMINED + 1]
+    if 2 * sum(bool(_SAMPLE_ID.match(name)) for name in some) > len(some):
+        return "sample"
+    if 2 * sum(bool(_GENE_ID.match(name)) for name in some) > len(some):
+        return "gene"
+    return "gene" if len(_SYMBOLS.intersection(map(str.upper, ids))) >= 2 else None
+
+
+def shape_of(name: str) -> str:
+    """What ids of one scheme have in common.
+
+    >>> shape_of("ENSG00000141510.11"), shape_of("Tp53")
+    ('A0.0', 'Aa0')
+    """
+    return re.sub(r"\d+", "0", re.sub("[A-Z]+", "A", re.sub("[a-z]+", "a", name)))
