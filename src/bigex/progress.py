@@ -5,6 +5,7 @@ Messages go to the ``bigex`` logger, which prints to stderr until a program give
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 5.0
 
 _activity = ContextVar("activity", default="Computing")
+_tracking = threading.Lock()
 
 
 def say(message: str) -> None:
@@ -35,8 +37,10 @@ def doing(activity: str) -> Iterator[None]:
 
 @contextmanager
 def track() -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with the fraction done. Quick work shows nothing."""
-    activity, shown = _activity.get(), get_options().progress
+    """Yield a function to call with the fraction done. Quick work shows nothing, and nor
+    does work that is part of something tracked already.
+    """
+    activity, shown = _activity.get(), get_options().progress and _tracking.acquire(blocking=False)
     started = time.monotonic()
     display: Callable[[float], None] | None = None
 
@@ -47,6 +51,8 @@ def track() -> Iterator[Callable[[float], None]]:
             display(fraction)
 
     with ExitStack() as stack:
+        if shown:
+            stack.callback(_tracking.release)
         yield report
 
 

@@ -81,7 +81,8 @@ def plan_of(x: da.Array) -> Plan:
 
     row_bytes = x.shape[1] * x.itemsize
     if x.numblocks[1] > 1 or x.chunksize[0] * row_bytes > budget.LARGEST_BAND:
-        x = x.rechunk((budget.band_rows(row_bytes), -1))
+        rows = budget.band_rows(row_bytes)
+        x = x.rechunk((rows, -1), block_size_limit=rows * row_bytes)
     blocks = (layer.collection_annotations or {} for layer in x.dask.layers.values())
     widest = max(np.prod(block["chunksize"]) * block["dtype"].itemsize for block in blocks if block)
     bands = [(key, height) for [key], height in zip(x.__dask_keys__(), x.chunks[0], strict=True)]

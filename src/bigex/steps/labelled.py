@@ -128,8 +128,9 @@ def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
     ids = _sample_index(X)
     y = coordinate(X, y) if isinstance(y, str) else y
     values, own_ids = np.asarray(y), _sample_index(y)
-    if values.shape[:1] != np.shape(X)[:1]:
-        raise BigexError(f"Found {values.size:,} {what}s for {np.shape(X)[0]:,} samples.")
+    n_samples = len(X if hasattr(X, "shape") else np.asarray(X))
+    if values.shape[:1] != (n_samples,):
+        raise BigexError(f"Found {values.size:,} {what}s for {n_samples:,} samples.")
     if ids is not None and own_ids is not None and not ids.equals(own_ids):
         values = _by_id(values, own_ids, ids, what)
 

@@ -1,0 +1,131 @@
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matrices import Counted, chunked_at_random, labelled, seeds
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn import neighbors
+
+import bigex as bx
+from bigex.engine import sweeps
+from bigex.kernels import neighbours as kernel
+
+METRICS = ["euclidean", "cosine", "correlation"]
+
+
+@pytest.fixture(autouse=True)
+def small_tiles(monkeypatch):
+    monkeypatch.setattr(sweeps, "TILE_ROWS", 150)
+
+
+def assert_exact(train, queries, k, metric="euclidean", lazy=lambda values: values):
+    distances = cdist(queries.astype(float), train.astype(float), metric)
+    expected = distances.argsort(1, kind="stable")[:, :k]
+    found = bx.NearestNeighbors(k, metric=metric).fit(lazy(train)).kneighbors(lazy(queries))
+    assert_array_equal(found[1], expected)
+    assert_allclose(found[0], np.take_along_axis(distances, expected, 1), 1e-9, 1e-13)
+
+
+def clustered(rng, n, d, spread):
+    """Large enough to be sketched. A spread near 0 is pure noise."""
+    return spread * rng.normal(size=(12, d))[rng.integers(12, size=n)] + rng.normal(size=(n, d))
+
+
+@given(seeds, st.sampled_from(METRICS), st.sampled_from("fd"), st.integers(1, 9))
+def test_neighbours_are_those_of_brute_force(seed, metric, dtype, k):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(400, rng.integers(3, 40))).astype(dtype)
+    assert_exact(values[:330], values[330:], k, metric, lambda x: chunked_at_random(x, rng))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("spread", [0, 1, 3])
+@pytest.mark.parametrize("offset", [0, 10_000])
+def test_sketches_lose_no_neighbour(metric, spread, offset):
+    values = (clustered(np.random.default_rng(0), 690, 1100, spread) + offset).astype(np.float32)
+    assert_exact(values[:600], values[600:], 4, metric)
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_sketches_rule_out_most_pairs_of_structured_data(monkeypatch, by_class):
+    values, allowed = clustered(np.random.default_rng(0), 700, 600, 3), []
+    train = values[:600][np.argsort(values[:600, 0])] if by_class else values[:600]
+    possible = kernel.Search._possible
+    monkeypatch.setattr(
+        kernel.Search, "_possible", lambda *args: allowed.append(possible(*args)) or allowed[-1]
+    )
+    assert_exact(train, values[600:], 3, lazy=lambda x: da.from_array(x, chunks=(70, -1)))
+    assert 0 < np.hstack(allowed).mean() < 0.15
+
+
+@pytest.mark.parametrize("shape", [(400, 3), (700, 520)])
+def test_equal_distances_go_to_the_earlier_sample(shape):
+    rng = np.random.default_rng(0)
+    values = rng.integers(3, size=shape)[rng.integers(90, size=shape[0])].astype(np.float32)
+    assert_exact(values[50:], values[:50], 12)
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e30, 1e60])
+@pytest.mark.parametrize("shape", [(100, 8), (560, 520)])
+def test_values_beyond_float32_products(scale, shape):
+    values = clustered(np.random.default_rng(0), *shape, 3) * scale
+    assert_exact(values[20:], values[:20], 3)
+
+
+def test_differences_that_float32_cannot_see():
+    rng = np.random.default_rng(0)
+    values = 1e3 * rng.normal(size=(2, 600))[rng.integers(2, size=600)]
+    values += 1e-6 * rng.normal(size=values.shape)
+    assert_exact(values[30:], values[:30], 3)
+
+
+@pytest.mark.parametrize(("metric", "flat"), [("cosine", 0), ("correlation", 0.1)])
+def test_a_sample_with_no_direction_is_at_distance_one(metric, flat):
+    train = np.array([[-1, -2, -3], [flat] * 3, [1, 2, 3]])
+    distances, positions = bx.NearestNeighbors(3, metric=metric).fit(train).kneighbors(train[1:])
+    assert_array_equal(positions, [[0, 1, 2], [2, 1, 0]])
+    assert_allclose(distances, [[1, 1, 1], [0, 1, 2]], atol=1e-15)
+
+
+@pytest.mark.parametrize("shape", [(50, 4), (520, 520)])
+def test_training_samples_are_not_their_own_neighbours(shape):
+    values = clustered(np.random.default_rng(0), *shape, 3)
+    expected = neighbors.NearestNeighbors(n_neighbors=3).fit(values).kneighbors()
+    assert_allclose(bx.NearestNeighbors(3).fit(values).kneighbors(), expected)
+
+
+@given(seeds, st.sampled_from(["uniform", "distance"]), st.integers(1, 6))
+def test_the_vote_is_scikit_learns(seed, weights, k):
+    rng = np.random.default_rng(seed)
+    train, labels = rng.normal(size=(60, 4)), rng.choice(["b", "a", "c"], 60)
+    queries = np.vstack([train[:3], rng.normal(size=(20, 4))])
+    ours = bx.KNeighborsClassifier(k, weights=weights).fit(labelled(train), labels)
+    theirs = neighbors.KNeighborsClassifier(k, weights=weights).fit(train, labels)
+    assert_array_equal(ours.predict(labelled(queries)), theirs.predict(queries))
+    assert_allclose(ours.predict_proba(queries), theirs.predict_proba(queries))
+
+
+def test_kneighbors_is_lazy_and_labelled():
+    source = Counted(np.arange(60.0).reshape(30, 2))
+    distances, positions = bx.NearestNeighbors(2).fit(source.X).kneighbors(source.X)
+    assert source.passes == 1
+    assert distances.dims == ("sample", "neighbor")
+    assert positions.sel(sample="s7").values.tolist() == [7, 6]
+
+
+def test_missing_values_are_refused_by_name():
+    values = np.ones((20, 9))
+    fitted = bx.KNeighborsClassifier(1).fit(labelled(values), np.arange(20) % 2)
+    values[11, 3] = np.nan
+    message = r"'g3' is missing \(NaN\) in sample 's11'.*MeanImputer"
+    with pytest.raises(bx.BigexError, match=message):
+        fitted.predict(labelled(values))
+    with pytest.raises(bx.BigexError, match=message):
+        bx.NearestNeighbors(metric="correlation").fit(labelled(values))
+
+
+def test_too_many_neighbours():
+    with pytest.raises(bx.BigexError, match="Cannot find 5 neighbours among 3"):
+        bx.NearestNeighbors(5).fit(np.eye(3)).kneighbors(np.eye(3))

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from matrices import labelled
+from numpy.testing import assert_allclose
+from sklearn import decomposition
+from sklearn.exceptions import ConvergenceWarning
+
+import bigex as bx
+from bigex.engine import svd
+
+SHAPES = [(30, 400), (400, 30), (200, 500), (500, 200)]
+
+
+def with_spectrum(shape, decay, seed=0):
+    rng, rank = np.random.default_rng(seed), min(shape)
+    left, right = (np.linalg.qr(rng.normal(size=(side, rank)))[0] for side in shape)
+    return left * decay ** np.arange(rank) @ right.T
+
+
+def reference(values, k):
+    return decomposition.PCA(k, svd_solver="full").fit(values.astype(float))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("lazy", [False, True])
+def test_attributes_and_signs_match_scikit_learn(shape, lazy):
+    values = with_spectrum(shape, 0.8) + 3
+    ours, theirs = bx.PCA(6).fit(labelled(values, 90) if lazy else values), reference(values, 6)
+    for name in ["explained_variance_", "explained_variance_ratio_", "singular_values_", "mean_"]:
+        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-5)
+    assert_allclose(ours.noise_variance_, theirs.noise_variance_, rtol=1e-4)
+    assert_allclose(ours.components_, theirs.components_, atol=1e-4)
+    assert_allclose(ours.transform(values[:9] + 1), theirs.transform(values[:9] + 1), atol=1e-3)
+
+
+def hard_cases(shape):
+    rng = np.random.default_rng(1)
+    noise = rng.normal(size=shape)
+    yield "flat spectrum", noise
+    yield "float32 offset", (10_000 + noise).astype(np.float32)
+    yield "one huge gene", (noise * np.where(np.arange(shape[1]), 1, 1e4)).astype(np.float32)
+    yield "steep, float32", with_spectrum(shape, 0.4).astype(np.float32)
+    yield "steep, float64", with_spectrum(shape, 0.12)
+    yield "equal variances", with_spectrum(shape, 1.0)
+    yield "duplicate samples", noise[rng.integers(20, size=shape[0])]
+    yield "constant genes", noise * (np.arange(shape[1]) % 2) + 0.1
+    yield "huge float32", (noise * 1e25).astype(np.float32)
+    yield "tiny float32", (noise * 1e-25).astype(np.float32)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_variances_are_accurate_on_hard_data(shape):
+    for name, values in hard_cases(shape):
+        ours = bx.PCA(10).fit(values)
+        expected = reference(values, 10).explained_variance_
+        assert_allclose(ours.explained_variance_, expected, rtol=1e-5, err_msg=name)
+        assert_allclose(ours.components_ @ ours.components_.T, np.eye(10), atol=2e-4, err_msg=name)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("rank", [0, 3])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_more_components_than_the_rank(shape, rank, dtype):
+    rng = np.random.default_rng(0)
+    values = (rng.integers(9, size=(shape[0], rank)) @ rng.integers(9, size=(rank, shape[1]))) + 1
+    ours = bx.PCA(8).fit(values.astype(dtype))
+    expected = np.linalg.svd(values - values.mean(0), compute_uv=False)[:8]
+    assert_allclose(ours.singular_values_, expected, rtol=1e-5, atol=1e-6 * expected[0])
+    assert_allclose(ours.components_ @ ours.components_.T, np.eye(8), atol=1e-4)
+
+
+def test_it_says_so_when_it_cannot_converge(monkeypatch):
+    monkeypatch.setattr(svd, "MOST_PASSES", 3)
+    with pytest.warns(ConvergenceWarning, match="may be off by"):
+        bx.PCA(10).fit(np.random.default_rng(0).normal(size=(500, 400)))
+
+
+def test_missing_values_are_refused_by_name():
+    values = np.ones((20, 9)).cumsum(0)
+    fitted = bx.PCA(1).fit(labelled(values))
+    values[11, 3] = np.nan
+    message = r"'g3' is missing \(NaN\) in sample 's11'.*MeanImputer"
+    with pytest.raises(bx.BigexError, match=message):
+        fitted.transform(labelled(values)).compute()
+    with pytest.raises(bx.BigexError, match=message):
+        fitted.fit(labelled(values))
+
+
+def test_too_many_components():
+    with pytest.raises(bx.BigexError, match="cannot give 4 principal components"):
+        bx.PCA(4).fit(np.eye(3))
