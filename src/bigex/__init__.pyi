@@ -5,6 +5,7 @@ from .formats.convert import convert as convert
 from .formats.export import write as write
 from .formats.memory import to_anndata as to_anndata
 from .options import set_options as set_options
+from .steps.blockwise import Blockwise as Blockwise
 from .steps.counts import CPM as CPM
 from .steps.counts import TMM as TMM
 from .steps.counts import TPM as TPM

@@ -3,8 +3,11 @@
 import click
 
 from bigex import __version__
+from bigex.cli.classify import classify
 from bigex.cli.convert import convert
+from bigex.cli.demo import demo
 from bigex.cli.info import info
+from bigex.cli.transform import transform
 from bigex.cli.verify import verify
 
 
@@ -20,6 +23,9 @@ def main() -> None:
     """
 
 
+main.add_command(classify)
 main.add_command(convert)
+main.add_command(demo)
+main.add_command(transform)
 main.add_command(info)
 main.add_command(verify)

@@ -1,0 +1,56 @@
+"""``bigex demo``."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from bigex.cli.classify import run_classify
+from bigex.cli.shared import computes
+from bigex.progress import say
+
+SAMPLES, GENES = 2_000, 4_000
+
+
+@click.command()
+@click.option(
+    "--out",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="bigex-demo",
+    show_default=True,
+    help="The folder for the demo's files, which each run writes again.",
+)
+@computes
+def demo(out: Path, overwrite: bool) -> None:
+    """Write a small simulated cohort as .gct.gz, convert it and classify its tissues.
+
+    \b
+    Example:
+      bigex demo
+    """
+    from bigex.analysis.simulation import simulate
+    from bigex.formats.convert import convert
+    from bigex.formats.export import write
+    from bigex.formats.spreadsheet import write_table
+
+    endings = (".gct.gz", "-samples.tsv", ".zarr", "-results")
+    matrix, table, store, results = (str(out / f"simulated{ending}") for ending in endings)
+
+    say(f"Simulating {SAMPLES:,} samples of {GENES:,} genes. The first run also compiles kernels.")
+    X = simulate(SAMPLES, GENES, random_state=0)
+    write(X.reset_coords(drop=True), matrix, overwrite=True, digits=6)
+    write_table(X["tissue"].to_dataframe(), table, overwrite=True)
+
+    _show("convert", matrix, store, "--samples", table)
+    convert(matrix, store, samples=table, overwrite=True)
+
+    command = _show("classify", store, "--label", "tissue", "--recipe", "gtex", "--out", results)
+    run_classify(store, results, command, overwrite=True, recipe="gtex", label="tissue")
+    say(f"\nThe results are in {results}.")
+
+
+def _show(*arguments: str) -> str:
+    command = shlex.join(["bigex", *arguments])
+    say(f"\n$ {command}")
+    return command

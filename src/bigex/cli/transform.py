@@ -1,0 +1,33 @@
+"""``bigex transform``."""
+
+import click
+
+from bigex.cli.recipe_option import recipe_option
+from bigex.cli.shared import computes
+
+
+@click.command()
+@click.argument("store")
+@click.argument("dest")
+@recipe_option()
+@click.option("--label", metavar="COLUMN", help="The classes, for steps that learn from them.")
+@computes
+def transform(store: str, dest: str, recipe: str, label: str | None, overwrite: bool) -> None:
+    """Fit a recipe on all the samples, and write the matrix or the PCA scores that it gives.
+
+    The recipe's classifier is left out. DEST is a store, unless its name ends in .gct, .tsv, .csv
+    or .h5ad.
+
+    \b
+    Example:
+      bigex transform gtex.zarr normalized.zarr --recipe rnaseq
+    """
+    from bigex.analysis.recipes import load_recipe
+    from bigex.formats.export import file_kind, write
+    from bigex.steps.labelled import per_sample
+    from bigex.store.reading import open_store
+
+    X, steps = open_store(store), load_recipe(recipe)
+    file_kind(dest)
+    labels = None if label is None else per_sample(X, label)
+    write(steps.transform(X, labels), dest, overwrite=overwrite)

@@ -1,0 +1,221 @@
+"""Any scikit-learn estimator as a step that keeps to the memory budget."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.core import flatten
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from bigex.engine import budget
+from bigex.engine.bands import Band, Matrix, collect, map_bands, take_rows
+from bigex.engine.plans import even_heights, plan_of, spans
+from bigex.engine.running import run
+from bigex.engine.staging import stage
+from bigex.errors import BigexError
+from bigex.progress import doing, track
+from bigex.steps.base import Step
+from bigex.steps.labelled import Ids, Labelled, per_sample
+from bigex.steps.targets import class_codes
+
+#: Many estimators copy their input to float64, and then keep or centre a second such copy.
+WORKING_BYTES_PER_VALUE = 16
+#: The values in one incremental batch. Fixed, so that the budget does not change the model.
+BATCH = 2**23
+
+
+def _inner_has(method: str) -> Callable[["Blockwise"], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class Blockwise(Step):
+    """Fit a scikit-learn estimator on lazy input, and apply it a block at a time.
+
+    Genes are matched by id, as in every other step. The fitted estimator is ``estimator_``.
+
+    Parameters
+    ----------
+    estimator
+        Its training input is computed once, and refused if the budget has no room for it.
+    incremental
+        Train through ``partial_fit`` on batches of samples instead, so that the input need not
+        fit in memory. Each batch is drawn from all the samples, whatever their order.
+    epochs
+        How many times incremental training sees each sample.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> Blockwise(SVC()).fit([[0], [10]], ["liver", "lung"]).predict([[8]])
+    array(['lung'], dtype='<U5')
+    """
+
+    def __init__(self, estimator: Any, *, incremental: bool = False, epochs: int = 1) -> None:
+        self.estimator = estimator
+        self.incremental = incremental
+        self.epochs = epochs
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.asarray(self.estimator_.classes_)
+
+    @available_if(_inner_has("predict"))  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The estimator's prediction for each sample, in memory. One pass."""
+        return self._predict("predict", X)
+
+    @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """Each class's probability, of shape (samples, classes), in memory. One pass."""
+        return self._predict("predict_proba", X)
+
+    @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """The estimator's confidence scores, in memory. One pass."""
+        values = self._match(X).values
+        shape = self.estimator_.decision_function(np.zeros((1, self.n_features_in_))).shape[1:]
+        scores = self._map("decision_function", values, int(np.prod(shape)), np.float64)
+        return collect(scores).reshape(-1, *shape)
+
+    @available_if(lambda self: is_classifier(self) or is_regressor(self))  # type: ignore[untyped-decorator]
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of a classifier, or the R² of a regressor."""
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return float(metric(per_sample(X, y), self.predict(X), sample_weight=sample_weight))
+
+    @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
+    def transform(self, X: Any) -> Any:
+        """Apply the estimator. Lazy input gives a lazy result, and is not read."""
+        data, names = self._match(X), self.get_feature_names_out()
+        values = self._map("transform", data.values, len(names), data.values.dtype)
+        if hasattr(self.estimator_, "get_support"):
+            return replace(data, columns=self._selected(data)).wrap(values)
+        if np.array_equal(names, self._names_in()):
+            return data.wrap(values)
+        return data.wrap_features(values, "component", names)
+
+    @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and then transform."""
+        return self.fit(X, y).transform(X)
+
+    @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
+    def get_feature_names_out(self, input_features: Any = None) -> Ids:
+        """The ids of the columns that ``transform`` gives."""
+        check_is_fitted(self)
+        names = self._names_in() if input_features is None else input_features
+        return np.asarray(self.estimator_.get_feature_names_out(names), dtype=object)
+
+    def _check(self) -> None:
+        self._need_number("epochs", 1, whole=True)
+        self._need_choice("incremental", False, True)
+        if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
+            raise BigexError(f"Blockwise needs an estimator such as SVC(), not {self.estimator!r}.")
+        if self.incremental and not hasattr(self.estimator, "partial_fit"):
+            raise BigexError(
+                f"{self.estimator!r} cannot learn incrementally, as it has no partial_fit. "
+                "SGDClassifier, MLPClassifier and GaussianNB can."
+            )
+        if self.epochs > 1 and not self.incremental:
+            raise BigexError("Blockwise counts epochs only with incremental=True.")
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        labels, known = None, {}
+        if is_classifier(self):
+            classes, codes = class_codes(data.original, y)
+            labels, known = classes[codes], {"classes": classes}
+        elif y is not None:
+            labels = per_sample(data.original, y)
+        with _complaints(self.estimator):
+            if self.incremental:
+                self.estimator_ = self._fit_batches(data.values, labels, known)
+            else:
+                self.estimator_ = clone(self.estimator).fit(self._load(data.values), labels)
+
+    def _load(self, x: Matrix) -> Band:
+        needed = x.nbytes + x.size * WORKING_BYTES_PER_VALUE
+        if isinstance(x, da.Array) and needed > max(budget.room(), budget.SMALLEST_BAND):
+            raise BigexError(
+                f"{type(self.estimator).__name__} needs all {x.shape[0]:,} × {x.shape[1]:,} values "
+                f"in memory, about {budget.format_size(needed)} with its working copies, but the "
+                f"budget has {budget.format_size(max(budget.room(), 0))} left. Put a filter such "
+                "as VarianceFilter(top=2000) or PCA before it, use incremental=True with an "
+                "estimator that has partial_fit, or raise the memory budget."
+            )
+        return collect(x)
+
+    def _fit_batches(self, x: Matrix, labels: Any, known: dict[str, Any]) -> Any:
+        """Cohorts are often sorted by class, and a learner shown one class at a time forgets."""
+        from dask_ml.wrappers import Incremental
+
+        # Unless a score is named, Incremental refuses estimators that have none.
+        learner, staged = Incremental(self.estimator, scoring="accuracy"), stage(x).matrix
+        rng, cuts = np.random.default_rng(0), spans(even_heights(len(x), BATCH // x.shape[1]))
+        with track() as report:
+            for epoch in range(self.epochs):
+                order = rng.permutation(len(x))
+                for cut in cuts:
+                    rows = np.sort(order[cut])
+                    batch = collect(take_rows(staged, rows))
+                    learner.partial_fit(batch, None if labels is None else labels[rows], **known)
+                    report((epoch + cut.stop / len(x)) / self.epochs)
+        return learner.estimator_
+
+    def _predict(self, method: str, X: Any) -> NDArray[Any]:
+        values = self._match(X).values
+        with doing("Predicting"), _complaints(self.estimator):
+            if not isinstance(values, da.Array):
+                return np.asarray(getattr(self.estimator_, method)(values))
+            from dask_ml.wrappers import ParallelPostFit
+
+            # Without these, dask-ml would try the estimator on a row of zeros.
+            blank = {"predict_meta": np.empty(0), "predict_proba_meta": np.empty((0, 0))}
+            plan = plan_of(values)
+            lazy = getattr(ParallelPostFit(self.estimator_, **blank), method)(plan.array("band"))
+            keys = list(flatten(lazy.__dask_keys__()))
+            return np.concatenate(run(dict(lazy.dask), keys, plan.task_bytes + plan.band_bytes))
+
+    def _map(self, method: str, x: Matrix, width: int, dtype: Any) -> Matrix:
+        shared = {"estimator": self.estimator_, "method": method, "like": dtype}
+        return map_bands(_call, x, width=width, dtype=dtype, **shared)
+
+    def _names_in(self) -> Ids:
+        numbered = (f"x{column}" for column in range(self.n_features_in_))
+        return np.asarray(getattr(self, "feature_names_in_", list(numbered)), dtype=object)
+
+    def _selected(self, data: Labelled) -> NDArray[np.intp]:
+        kept = np.flatnonzero(self.estimator_.get_support())
+        return kept if data.columns is None else data.columns[kept]
+
+    def __sklearn_tags__(self) -> Tags:
+        inner = get_tags(self.estimator)
+        tags = replace(inner, input_tags=replace(inner.input_tags, sparse=False))
+        return replace(tags, requires_fit=True, array_api_support=False)
+
+
+def _call(band: Band, estimator: Any, method: str, like: Any) -> Band:
+    with _complaints(estimator):
+        result = getattr(estimator, method)(band)
+    dense = result.toarray() if hasattr(result, "toarray") else result
+    return np.ascontiguousarray(dense, like).reshape(len(band), -1)
+
+
+@contextmanager
+def _complaints(estimator: Any) -> Iterator[None]:
+    """scikit-learn refuses data and arguments with a ValueError, which is bad input here."""
+    try:
+        yield
+    except BigexError:
+        raise
+    except ValueError as error:
+        reason = str(error).partition("\n")[0]
+        advice = " Put MeanImputer() before it." if "contains NaN" in reason else ""
+        raise BigexError(f"{type(estimator).__name__}: {reason}{advice}") from error
