@@ -49,7 +49,7 @@ def write_text(
             say(f"{path.name} gets ids and values only. GCT and h5ad keep the annotations too.")
         head, rows = [[rows_are, *columns.index]], rows[[]]
     starts = [_line(cells, separator) for cells in rows.itertuples(name=None)]
-    with xopen(path, "wb", threads=min(budget.cores(), 4)) as file:
+    with xopen(path, "wb", threads=0) as file:
         if kind == "gct":
             file.write(head.pop(0)[0].encode() + b"\n")
         file.writelines(_line(cells, separator) + b"\n" for cells in head)

@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import dask.array as da
 import pandas as pd
@@ -35,8 +36,8 @@ def write_h5ad(x: da.Array, samples: pd.DataFrame, genes: pd.DataFrame, path: Pa
     # Through a Python file, a full disk is an ordinary error and not a crash inside HDF5.
     with path.open("w+b") as stream, h5py.File(stream, "w") as file:
         file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
-        io.write_elem(file, "obs", _writable(samples))
-        io.write_elem(file, "var", _writable(genes))
+        _write_table(file, "obs", samples)
+        _write_table(file, "var", genes)
         for name in ("layers", "obsm", "obsp", "uns", "varm", "varp"):
             io.write_elem(file, name, {})
         matrix = file.create_dataset("X", x.shape, x.dtype)
@@ -79,13 +80,31 @@ def _table(node: Any) -> pd.DataFrame:
     return records.set_index(records.columns[0])
 
 
-def _writable(table: pd.DataFrame) -> pd.DataFrame:
+def _write_table(file: Any, key: str, table: pd.DataFrame) -> None:
+    """Write columns under their numbers and then rename them, since anndata refuses ``ER/PR``."""
+    prefix = uuid4().hex
+    columns = {f"{prefix}{at}": _writable(column) for at, (_, column) in enumerate(table.items())}
+    extra("anndata.io", "h5").write_elem(file, key, pd.DataFrame(columns, index=table.index))
+    group, names = file[key], []
+    for temporary, wanted in zip(columns, table.columns, strict=True):
+        name, parts = wanted, wanted.split("/")
+        taken = {"", ".", "_index", *table.columns, *names}
+        paths = {"/".join(parts[:stop]) for stop in range(1, len(parts))}
+        if paths & taken or {"", ".", "_index"} & set(parts):
+            name = wanted.replace("/", "_")
+            while name in taken:
+                name += "_"
+            say(f"The annotation {wanted!r} is written as {name!r}: h5ad cannot hold its name.")
+        group.move(temporary, name)
+        names.append(name)
+    if names:
+        group.attrs["column-order"] = names
+
+
+def _writable(column: pd.Series) -> Any:
     """h5ad has no times, and has missing text only among categories."""
-    columns = {}
-    for name, column in table.items():
-        if column.dtype.kind == "M":
-            column = column.astype(str).where(column.notna())
-        if column.dtype.kind == "O":
-            column = pd.Categorical(column, pd.Index(sorted(set(column.dropna())), dtype=object))
-        columns[name] = column
-    return pd.DataFrame(columns, index=table.index)
+    if column.dtype.kind == "M":
+        column = column.astype(str).where(column.notna())
+    if column.dtype.kind != "O":
+        return column
+    return pd.Categorical(column, pd.Index(sorted(set(column.dropna())), dtype=object))

@@ -56,7 +56,6 @@ def replacing_folder(
 
     if dest.is_local and (Path(dest.path).is_mount() or Path.cwd() == Path(dest.path)):
         raise BigexError(f"{dest} is in use as a whole. Name a new folder inside it.")
-    dest.kind()
     with _disk_errors(dest), sole_writer(dest) as confirm:
         work = _work(dest)
         _recover(dest, marker)
@@ -74,7 +73,8 @@ def replacing_folder(
             confirm()
             _swap(new, dest)
         finally:
-            _recover(dest, marker)
+            if dest.is_local or current(dest) == new:
+                _recover(dest, marker)
             _discard(new)
 
 
@@ -91,7 +91,8 @@ def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
 
     check()
     if not dest.is_local:
-        with tempfile.TemporaryDirectory(dir=get_options().scratch) as folder:
+        scratch = tempfile.TemporaryDirectory(dir=get_options().scratch)
+        with _disk_errors(dest), scratch as folder, sole_writer(dest):
             yield (new := Path(folder, dest.name))
             check()
             with dest.explained():
@@ -113,10 +114,11 @@ def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
 
 def current(folder: Location) -> Location:
     """Where the complete contents of a folder are: itself, unless a swap was cut short."""
+    is_absent = folder.kind() is None
     if folder.is_local:
         old = _work(folder) / _OLD
-        return old if folder.kind() is None and old.kind() else folder
-    if (folder / POINTER).kind():
+        return old if is_absent and old.kind() else folder
+    if not is_absent:
         with suppress(FileNotFoundError):
             return _work(folder) / (folder / POINTER).read_bytes().decode()
     return folder
@@ -184,9 +186,5 @@ def _disk_errors(dest: Location) -> Iterator[None]:
             raise BigexError(
                 f"Ran out of room while writing {dest} ({error.strerror}). Nothing was changed. "
                 "Free some space, or write to another disk."
-            ) from error
-        if ".bigex-lock" in str(error.filename) or isinstance(error, NotADirectoryError):
-            raise BigexError(
-                f"Cannot write {dest}: {error.strerror}. Choose a folder that you can write to."
             ) from error
         raise

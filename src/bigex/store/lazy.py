@@ -12,7 +12,7 @@ from bigex.engine import budget
 from bigex.engine.bands import from_bands
 from bigex.errors import BigexError
 from bigex.store.chunks import Grid, Indices
-from bigex.store.schema import DamagedStore, read_header
+from bigex.store.schema import METADATA, DamagedStore, read_header
 
 #: A narrow selection still reads whole chunks. No task reads more than this many bands' worth.
 MOST_READ = 4
@@ -31,7 +31,7 @@ class Selection:
         try:
             return self.grid.read(_indices(self.samples), _indices(self.genes))
         except DamagedStore:
-            if self.grid.folder.kind() is None:
+            if (self.grid.folder / METADATA).kind() is None:
                 raise BigexError(
                     f"{self.grid.folder} is not there. It was moved or deleted after it was "
                     "opened, or it is on a disk that the workers do not share."

@@ -159,7 +159,10 @@ class Location:
             if self.is_local or isinstance(error, BigexError):
                 raise
             if isinstance(error, FileNotFoundError):
-                raise FileNotFoundError(f"{self} does not exist.") from None
+                # Over HTTP, a server that cannot be reached is also reported as a missing file.
+                if not isinstance(error.__cause__, OSError):
+                    raise FileNotFoundError(f"{self} does not exist.") from None
+                error = error.__cause__
             raise _unreachable(self.shown, error, self.secrets) from None
 
 
@@ -189,7 +192,7 @@ def locate(where: Where, storage_options: Mapping[str, Any] | None = None) -> Lo
 
 def _secrets(url: str, options: Mapping[str, Any]) -> Iterator[str]:
     for match in (*_USER.findall(url), *_QUERY.findall(url)):
-        for part in re.split(r"[:@?&=]", match):
+        for part in re.split(r"[:@?&=/]", match):
             yield from (text for text in (part, unquote(part)) if len(text) > 3)
     for name, value in options.items():
         if isinstance(value, Mapping):

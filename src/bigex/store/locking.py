@@ -27,6 +27,10 @@ def _busy(dest: Location) -> BigexError:
     return BigexError(f"Another job is writing {dest}. Wait for it, or choose another name.")
 
 
+def _unwritable(dest: Location, reason: str | None) -> BigexError:
+    return BigexError(f"Cannot write {dest}: {reason}. Choose a place that you can write to.")
+
+
 @contextmanager
 def _file_lock(lock: Location, dest: Location) -> Iterator[Callable[[], None]]:
     from filelock import FileLock, Timeout
@@ -35,6 +39,8 @@ def _file_lock(lock: Location, dest: Location) -> Iterator[Callable[[], None]]:
         held = FileLock(lock.path).acquire(blocking=False)
     except Timeout:
         raise _busy(dest) from None
+    except OSError as error:
+        raise _unwritable(dest, error.strerror) from error
     with held:
         try:
             yield lambda: None
@@ -63,6 +69,7 @@ def _lease(lock: Location, dest: Location) -> Iterator[Callable[[], None]]:
                 confirm()
                 lock.write_bytes(claim())
 
+    dest.kind()  # fails quickly if the server does not answer
     with suppress(FileNotFoundError):
         if _is_alive(**json.loads(lock.read_bytes())):
             raise _busy(dest)
@@ -72,6 +79,8 @@ def _lease(lock: Location, dest: Location) -> Iterator[Callable[[], None]]:
             lock.fs.pipe_file(lock.path, claim(), mode="create")
         except FileExistsError:
             raise _busy(dest) from None
+        except FileNotFoundError:
+            raise _unwritable(dest, "its bucket or folder does not exist") from None
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:

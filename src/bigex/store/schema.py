@@ -103,8 +103,8 @@ def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, in
 
 def is_store(path: Where) -> bool:
     """Whether a path or URL is a bigex store, of any format version."""
-    folder = current(locate(path))
-    return folder.kind() == "directory" and _attributes(folder) is not None
+    location = locate(path)
+    return location.kind() != "file" and _attributes(current(location)) is not None
 
 
 def holds_only_a_store(folder: Location) -> bool:
@@ -119,13 +119,11 @@ def holds_only_a_store(folder: Location) -> bool:
 def read_header(store: Location) -> tuple[Location, Header]:
     """Find the folder that holds a store's contents, and read what describes them."""
     folder = current(store)
-    kind = folder.kind()
-    if kind is None:
-        raise BigexError(f"There is no store at {store}. Make one with `bigex convert`.")
-    attributes = _attributes(folder) if kind == "directory" else None
-    if attributes is None:
-        if kind == "directory" and (folder / CHECKSUMS).kind():
+    if (attributes := _attributes(folder)) is None:
+        if (folder / CHECKSUMS).kind():
             raise DamagedStore(store, f"{METADATA} is missing or damaged")
+        if folder.kind() is None:
+            raise BigexError(f"There is no store at {store}. Make one with `bigex convert`.")
         raise BigexError(
             f"{store} is not a bigex store. Make one from it with "
             f"`bigex convert {store} NEW.zarr`, or with bx.convert."
@@ -148,7 +146,14 @@ def _attributes(folder: Location) -> dict[str, Any] | None:
         return dict(json.loads((folder / METADATA).read_bytes())["attributes"]["bigex"])
     except BigexError:
         raise
-    except (FileNotFoundError, IsADirectoryError, KeyError, TypeError, ValueError):
+    except (
+        FileNotFoundError,
+        IsADirectoryError,
+        NotADirectoryError,
+        KeyError,
+        TypeError,
+        ValueError,
+    ):
         return None
 
 
