@@ -1,3 +1,7 @@
+from .analysis.alignment import align as align
+from .analysis.differential import differential_expression as differential_expression
+from .analysis.saved.models import load_model as load_model
+from .analysis.saved.models import save_model as save_model
 from .analysis.simulation import simulate as simulate
 from .analysis.splits import train_test_split as train_test_split
 from .errors import BigexError as BigexError
@@ -6,10 +10,13 @@ from .formats.export import write as write
 from .formats.memory import to_anndata as to_anndata
 from .options import set_options as set_options
 from .steps.blockwise import Blockwise as Blockwise
+from .steps.classes import TopGenesByClass as TopGenesByClass
+from .steps.correlations import CorrelationFilter as CorrelationFilter
 from .steps.counts import CPM as CPM
 from .steps.counts import TMM as TMM
 from .steps.counts import TPM as TPM
 from .steps.counts import MedianOfRatios as MedianOfRatios
+from .steps.covariates import AddCovariates as AddCovariates
 from .steps.filters import FoldChangeFilter as FoldChangeFilter
 from .steps.filters import PrevalenceFilter as PrevalenceFilter
 from .steps.filters import RangeFilter as RangeFilter

@@ -1,1 +1,1 @@
-"""Splits, evaluation, recipes and simulated cohorts."""
+"""Splits, evaluation, recipes, saved models and simulated cohorts."""

@@ -36,7 +36,7 @@ def find_estimator(name: str) -> Any:
 
 
 def _own_names() -> list[str]:
-    return [name for name in bigex.__all__ if name[0].isupper() and name != "BigexError"]
+    return [name for name in dir(bigex) if name[0].isupper() and name != "BigexError"]
 
 
 @functools.cache

@@ -97,16 +97,16 @@ class Evaluation:
     def metrics(self) -> dict[str, Any]:
         """The scores and their origin, as plain JSON values."""
         names = ["input", *(stage.name for stage in self.stages[:-1])]
-        after_stages = self.stage_accuracies and [
+        after_stages = [
             {"after": name, "accuracy": None if pd.isna(accuracy) else accuracy}
-            for name, accuracy in zip(names, self.stage_accuracies, strict=True)
+            for name, accuracy in zip(names, self.stage_accuracies or [], strict=False)
         ]
         return {
             "accuracy": self.accuracy,
             "balanced_accuracy": self.balanced_accuracy,
             "baseline_accuracy": self.baseline,
             "fold_accuracies": self.fold_accuracies,
-            "stage_accuracies": after_stages,
+            "stage_accuracies": after_stages or None,
             "n_correct": int(self.right.sum()),
             "n_test": len(self.predictions),
             "n_train": len(self.train),

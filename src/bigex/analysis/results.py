@@ -6,11 +6,14 @@ from contextlib import AbstractContextManager
 import pandas as pd
 
 from bigex.analysis.evaluation import Evaluation
+from bigex.analysis.saved.foreign import Unsavable
+from bigex.analysis.saved.models import MODEL, save_model
 from bigex.formats.spreadsheet import write_table
+from bigex.progress import say
 from bigex.store.atomic import replacing_folder
 from bigex.store.location import Location, Where
 
-METRICS, MODEL, REPORT = "metrics.json", "model", "report.html"
+METRICS, REPORT = "metrics.json", "report.html"
 PREDICTIONS, CONFUSION, SEARCH = "predictions.tsv", "confusion.tsv", "search.tsv"
 
 
@@ -29,6 +32,11 @@ def write_results(result: Evaluation, folder: Location, command: str) -> None:
         if result.fold_searches is not None:
             table = pd.concat([result.fold_searches, table.assign(fold="all")])
         write_table(table, folder / SEARCH, overwrite=False, index=False)
+    about = {"label": result.label, "refuse_logged": result.recipe.refuse_logged}
+    try:
+        save_model(result.model, folder / MODEL, about=about)
+    except Unsavable as error:
+        say(f"The results have no model. {error}")
     metrics = result.metrics() | {"command": command}
     (folder / METRICS).write_bytes(json.dumps(metrics, indent=2).encode() + b"\n")
 

@@ -4,9 +4,11 @@ import click
 
 from bigex import __version__
 from bigex.cli.classify import classify
+from bigex.cli.compare import compare
 from bigex.cli.convert import convert
 from bigex.cli.demo import demo
 from bigex.cli.info import info
+from bigex.cli.predict import predict
 from bigex.cli.transform import transform
 from bigex.cli.verify import verify
 
@@ -24,8 +26,10 @@ def main() -> None:
 
 
 main.add_command(classify)
+main.add_command(compare)
 main.add_command(convert)
 main.add_command(demo)
+main.add_command(predict)
 main.add_command(transform)
 main.add_command(info)
 main.add_command(verify)

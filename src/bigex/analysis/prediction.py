@@ -1,0 +1,29 @@
+"""Applying a saved classifier to a new cohort."""
+
+import pandas as pd
+import xarray as xr
+
+from bigex.analysis.alignment import align
+from bigex.analysis.recipes import refuse_logged
+from bigex.analysis.saved.models import load_model, read_manifest
+from bigex.errors import BigexError
+from bigex.store.location import Where
+
+
+def predict_saved(
+    path: Where, X: xr.DataArray, *, fill: float | None = None, min_overlap: float | None = None
+) -> pd.DataFrame:
+    """The column ``predicted``, indexed by sample. ``fill`` and ``min_overlap`` are ``align``'s."""
+    folder, manifest = read_manifest(path)
+    if manifest["about"].get("refuse_logged"):
+        refuse_logged(
+            X, f"The model {folder}", "Give it values on the scale that it was fitted on."
+        )
+    model = load_model(folder)
+    if not hasattr(model, "predict"):
+        raise BigexError(
+            f"The model {folder} transforms and does not predict. Apply it in Python, with "
+            "bigex.load_model(path).transform(X)."
+        )
+    predicted = model.predict(align(X, model, fill=fill, min_overlap=min_overlap))
+    return pd.DataFrame({"predicted": predicted}, X["sample"].to_index())

@@ -1,0 +1,1 @@
+"""Saved models: fitted pipelines as JSON and plain arrays."""

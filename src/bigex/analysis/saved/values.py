@@ -1,0 +1,113 @@
+"""A fitted pipeline as JSON values, and back. What JSON lacks is a table with a ``type``."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.pipeline import Pipeline
+
+from bigex.analysis.catalogue import own_step
+from bigex.analysis.saved.foreign import from_archive, to_archive
+from bigex.analysis.saved.parts import Entry, PartWriter, read_array, read_content, read_matrix
+from bigex.store.location import Location
+
+_FITTED = re.compile(r"[a-z][a-z0-9_]*_")
+#: A neighbour search keeps these and its training set, and is fitted again when it is loaded.
+_OF_NEIGHBOURS = ("feature_names_in_", "classes_", "codes_")
+#: Compiled kernels index these by gene, and check no bounds.
+_PER_GENE = (
+    *("feature_names_in_", "support_", "statistics_", "mean_", "scale_", "data_min_"),
+    *("lengths_", "reference_"),
+)
+
+
+def encode(value: Any, parts: PartWriter) -> Any:
+    match value:
+        case float() if not math.isfinite(value):
+            return {"type": "float", "text": str(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case np.number() | np.bool_():
+            return encode(value.item(), parts)
+        case list() | range():
+            return [encode(item, parts) for item in value]
+        case tuple():
+            return {"type": "tuple", "items": encode(list(value), parts)}
+        case dict():
+            return {"type": "dict", "items": encode(list(map(list, value.items())), parts)}
+        case xr.DataArray():
+            return encode(value.to_pandas(), parts)
+        case pd.Series():
+            index, values = encode([value.index, value.to_numpy()], parts)
+            return {"type": "series", "index": index, "values": values}
+        case np.ndarray() | pd.Index():
+            return {"type": "array", **parts.array(np.asarray(value))}
+    if type(value) is Pipeline:
+        return {"type": "pipeline", "steps": encode(list(map(list, value.steps)), parts)}
+    if type(value) is own_step(type(value).__name__):
+        return _encode_step(value, parts)
+    return {"type": "skops", **parts.content(to_archive(value))}
+
+
+def decode(entry: Any, folder: Location) -> Any:
+    """Raises one of Python's own errors for an entry that ``encode`` did not make."""
+    match entry:
+        case list():
+            return [decode(item, folder) for item in entry]
+        case {"type": "float", "text": text}:
+            return float(text)
+        case {"type": "tuple", "items": items}:
+            return tuple(decode(items, folder))
+        case {"type": "dict", "items": items}:
+            return dict(decode(items, folder))
+        case {"type": "series", "index": index, "values": values}:
+            return pd.Series(decode(values, folder), decode(index, folder))
+        case {"type": "array"}:
+            return read_array(folder, entry)
+        case {"type": "pipeline", "steps": steps}:
+            return Pipeline([(name, step) for name, step in decode(steps, folder)])
+        case {"type": "step"}:
+            return _decode_step(entry, folder)
+        case {"type": "skops"}:
+            return from_archive(read_content(folder, entry))
+        case dict():
+            raise ValueError(f"it has an entry of the unknown type {entry.get('type')!r}")
+    return entry
+
+
+def _encode_step(step: Any, parts: PartWriter) -> Entry:
+    arguments = step.get_params(deep=False)
+    fitted = {name: value for name, value in vars(step).items() if _FITTED.fullmatch(name)}
+    entry: Entry = {"type": "step", "name": type(step).__name__}
+    if "training_" in fitted:
+        arguments["metric"] = step.effective_metric_
+        fitted = {name: fitted[name] for name in _OF_NEIGHBOURS if name in fitted}
+        entry["training"] = parts.matrix(step.training_.matrix)
+    for key, values in (("arguments", arguments), ("fitted", fitted)):
+        entry[key] = {name: encode(value, parts) for name, value in values.items()}
+    return entry
+
+
+def _decode_step(entry: Entry, folder: Location) -> Any:
+    if (kind := own_step(entry["name"])) is None:
+        raise ValueError(f"it names {entry['name']!r}, which is not a step of this bigex")
+    arguments, fitted = (
+        {name: decode(value, folder) for name, value in entry[key].items()}
+        for key in ("arguments", "fitted")
+    )
+    step = kind(**arguments)
+    step._check()
+    if "training" in entry:
+        labels = fitted.pop("classes_")[fitted.pop("codes_")] if "codes_" in fitted else None
+        step.fit(read_matrix(folder, entry["training"]), labels)
+    for name, value in fitted.items():
+        if not _FITTED.fullmatch(name):
+            raise ValueError(f"{kind.__name__} cannot have the attribute {name!r}")
+        setattr(step, name, value)
+    for name in _PER_GENE:
+        if (shape := np.shape(getattr(step, name, 0))) and shape != (step.n_features_in_,):
+            raise ValueError(f"the {name} of {kind.__name__} has the wrong shape")
+    return step

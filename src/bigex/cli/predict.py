@@ -1,0 +1,42 @@
+"""``bigex predict``."""
+
+import click
+
+from bigex.cli.shared import computes
+
+
+@click.command()
+@click.argument("model")
+@click.argument("store")
+@click.option("--out", metavar="FILE", required=True, help="The table to write, as TSV or CSV.")
+@click.option(
+    "--fill", metavar="VALUE", type=float, help="The value of the genes that STORE lacks."
+)
+@click.option(
+    "--min-overlap",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1),
+    help="With --fill, the least share of the model's genes that STORE must have.",
+)
+@computes
+def predict(
+    model: str, store: str, out: str, fill: float | None, min_overlap: float | None, overwrite: bool
+) -> None:
+    """Apply a saved model to the samples of a store, matching genes by id.
+
+    Genes may come in any order, with others among them, and under other Ensembl versions. Missing
+    genes are an error, unless --fill and --min-overlap are given.
+
+    \b
+    Example:
+      bigex predict results/model cohort.zarr --out tissues.tsv
+    """
+    from bigex.analysis.prediction import predict_saved
+    from bigex.formats.spreadsheet import write_table
+    from bigex.store.atomic import replacing_file
+    from bigex.store.reading import open_store
+
+    X = open_store(store)
+    with replacing_file(out, overwrite=overwrite) as path:
+        table = predict_saved(model, X, fill=fill, min_overlap=min_overlap)
+        write_table(table, path, overwrite=False)
