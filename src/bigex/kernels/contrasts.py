@@ -1,0 +1,139 @@
+"""Tests of each class against all the others, gene by gene, skipping NaN.
+
+``codes`` gives each sample's class, or -1 for one that is left out. Results have the shape
+(fields, classes, genes).
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, stdtr
+
+from bigex.kernels.jit import kernel
+from bigex.kernels.moments import Moments, combine, moments_of
+from bigex.kernels.ranks import rank_rows
+
+Array = NDArray[Any]
+
+#: With a group this small and no ties, a rank-sum test is exact, as SciPy's is.
+LARGEST_EXACT = 8
+
+_NO_SAMPLES = np.array([0, 0, 0, np.inf, -np.inf])
+
+
+def class_moments(band: Array, codes: Array, n_classes: int) -> Moments:
+    """The moments of each column, with a row for each class."""
+    band, result = np.ascontiguousarray(band), np.empty((5, n_classes, band.shape[1]))
+    for code in range(n_classes):
+        result[:, code] = moments_of(band, np.flatnonzero(codes == code))
+    return Moments(*result)
+
+
+def from_moments(
+    genes: Array, finish: Callable[[Moments], Array], codes: Array, n_classes: int
+) -> Array:
+    """Work out a statistic from columns that hold every sample."""
+    return finish(class_moments(genes, codes, n_classes))
+
+
+def rest_of(classes: Moments) -> Moments:
+    """For each class, the moments of the others together.
+
+    Taking a class away from the whole would cancel. Here the rest is a class's partner in a
+    pairing, combined with the rest of that pair.
+
+    >>> rest_of(class_moments(np.array([[1.0], [2.0], [6.0]]), np.arange(3), 3)).mean.ravel()
+    array([4. , 3.5, 1.5])
+    """
+    count = len(classes.n)
+    if count == 2:
+        return _pick(classes, slice(None, None, -1))
+    if count % 2:
+        padded = zip(classes, _NO_SAMPLES, strict=True)
+        classes = Moments(*(np.insert(field, count, empty, axis=0) for field, empty in padded))
+    pairs = combine(_pick(classes, slice(0, None, 2)), _pick(classes, slice(1, None, 2)))
+    own = np.arange(count)
+    return combine(_pick(classes, own ^ 1), _pick(rest_of(pairs), own // 2))
+
+
+def welch_scores(classes: Moments) -> Array:
+    """One field, |t|."""
+    return np.abs(_welch(classes, rest_of(classes))[:1])
+
+
+def welch_test(classes: Moments, tested: int) -> Array:
+    """The mean, the mean of the rest, t and the two-sided p, for the first ``tested`` classes."""
+    case, rest = _pick(classes, slice(tested)), _pick(rest_of(classes), slice(tested))
+    t, freedom = _welch(case, rest)
+    return np.stack([case.mean, rest.mean, t, 2 * stdtr(freedom, -np.abs(t))])
+
+
+def wilcoxon_test(genes: Array, codes: Array, n_classes: int, tested: int) -> Array:
+    """Like ``welch_test`` with Mann and Whitney's U for t, from columns that hold every sample."""
+    classes = class_moments(genes, codes, n_classes)
+    case, rest = _pick(classes, slice(tested)), _pick(rest_of(classes), slice(tested))
+    kept = codes >= 0
+    ranks, _ = rank_rows(np.ascontiguousarray((genes if kept.all() else genes[kept]).T))
+    n, pairs = case.n[0] + rest.n[0], case.n * rest.n
+    sums, squares = _centred_rank_sums(ranks, n, codes[kept], n_classes)
+
+    excess = np.where(pairs > 0, sums[:tested], np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p = 2 * ndtr((0.5 - np.abs(excess)) / np.sqrt(pairs * squares / (n * (n - 1))))
+    fewer = np.minimum(case.n, rest.n)
+    exact = (fewer > 0) & (fewer <= LARGEST_EXACT) & (12 * squares == n**3 - n)
+    for small, product in set(zip(fewer[exact], pairs[exact], strict=True)):
+        alike = exact & (fewer == small) & (pairs == product)
+        lesser = (product / 2 - np.abs(excess[alike])).astype(np.intp)
+        p[alike] = 2 * _lower_tail(int(small), int(product / small))[lesser]
+    return np.stack([case.mean, rest.mean, pairs / 2 + excess, np.minimum(p, 1)])
+
+
+def _pick(classes: Moments, rows: slice | Array) -> Moments:
+    return Moments(*(field[rows] for field in classes))
+
+
+def _welch(a: Moments, b: Moments) -> Array:
+    """t and its degrees of freedom. Without any spread, t is infinite or NaN whatever they are."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own, other = a.variance(ddof=1) / a.n, b.variance(ddof=1) / b.n
+        share = np.where(own + other > 0, own / (own + other), 1)
+        freedom = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
+        return np.stack([(a.mean - b.mean) / np.sqrt(own + other), freedom])
+
+
+@functools.lru_cache(maxsize=16)
+def _lower_tail(small: int, large: int) -> Array:
+    """P(U ≤ u) up to the median, with no ties.
+
+    The ways to reach each u are the coefficients of Π (1 − q^(large + i)) / (1 − q^i).
+
+    >>> _lower_tail(2, 2) * 6
+    array([1., 2., 4.])
+    """
+    ways = np.zeros(small * large // 2 + 1)
+    ways[0] = 1
+    for i in range(1, small + 1):
+        ways[large + i :] -= ways[: -(large + i)]
+        for start in range(i):
+            ways[start::i] = ways[start::i].cumsum()
+    return ways.cumsum() / float(math.comb(small + large, small))
+
+
+@kernel
+def _centred_rank_sums(ranks: Array, n: Array, codes: Array, n_classes: int) -> tuple[Array, Array]:
+    """Each class's sum of ranks about the mean rank, and the sum of all their squares."""
+    sums, squares = np.zeros((len(ranks), n_classes), np.int64), np.empty(len(ranks))
+    missing = 2 * ranks.shape[1] - 1
+    for gene in range(len(ranks)):
+        middle, total = int(n[gene]) - 1, 0.0
+        for sample, code in enumerate(codes):
+            twice = 0 if ranks[gene, sample] == missing else ranks[gene, sample] - middle
+            sums[gene, np.uintp(code)] += twice
+            total += twice * twice
+        squares[gene] = total / 4
+    return sums.T / 2, squares

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+
+import bigex as bx
+from bigex.cli import main
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    X = bx.simulate(64, 300, random_state=0, counts=True)
+    status = np.array(["tumour", "normal", "=other", np.nan], dtype=object)[np.arange(64) % 4]
+    path = tmp_path_factory.mktemp("compare") / "counts.zarr"
+    bx.write(X.assign_coords(status=("sample", status), batch=("sample", np.arange(64) % 2)), path)
+    return path
+
+
+def compare(store, out, options):
+    return CliRunner().invoke(main, ["compare", str(store), "--out", str(out), *options.split()])
+
+
+def test_the_recipe_is_fitted_on_the_compared_samples(store, tmp_path, caplog):
+    out = tmp_path / "de.csv"
+    result = compare(store, out, "--by status --case tumour --control normal --recipe tmm")
+    assert result.exit_code == 0, result.output
+    assert result.stdout.splitlines()[1].split()[:4] == ["tumour", "16", "normal", "16"]
+    assert caplog.text.count("Left out 16 of 64 samples") == 1
+
+    X = bx.open(store)[np.arange(64) % 4 < 2]
+    X = make_pipeline(bx.PrevalenceFilter(10, 0.01), bx.TMM(), bx.Log2()).fit_transform(X)
+    expected = bx.differential_expression(X, "status", case="tumour", control="normal")
+    pd.testing.assert_frame_equal(pd.read_csv(out, index_col="gene"), expected, rtol=1e-12)
+
+
+def test_each_class_against_the_rest(store, tmp_path):
+    result = compare(store, tmp_path / "de.tsv", "--by status --recipe log2 --method wilcoxon")
+    assert result.exit_code == 0, result.output
+    table = pd.read_csv(tmp_path / "de.tsv", sep="\t", index_col=["class", "gene"])
+    assert list(table.index.unique("class")) == ["'=other", "normal", "tumour"]
+    X = bx.Log2().transform(bx.open(store))
+    assert_allclose(table, bx.differential_expression(X, "status", method="wilcoxon"), atol=1e-15)
+
+
+def test_a_class_that_is_a_number(store, tmp_path):
+    result = compare(store, tmp_path / "de.tsv", "--by batch --case 1 --recipe log2")
+    assert result.stdout.splitlines()[1].split()[:5] == ["1", "32", "the", "rest", "32"]
+
+
+def test_sequencing_depth_is_not_mistaken_for_biology(tmp_path):
+    X = bx.simulate(2400, 1500, random_state=0, counts=True)
+    tissue = X["tissue"].to_series().mode()[0]
+    X, rng = X[X["tissue"] == tissue].compute(), np.random.default_rng(0)
+    thinned = rng.permutation(len(X)) < len(X) / 2
+    X.values[thinned] = rng.binomial(X.values[thinned].astype(int), 0.5)
+    bx.write(X.assign_coords(thinned=("sample", thinned)), tmp_path / "x.zarr")
+
+    def significant(recipe):
+        out = tmp_path / f"{recipe}.tsv"
+        compare(tmp_path / "x.zarr", out, f"--by thinned --case True --recipe {recipe}")
+        return pd.read_csv(out, sep="\t", index_col="gene")["p_adjusted"] < 0.05
+
+    tmm, none = significant("tmm"), significant("none")
+    print(len(X), len(tmm), tmm.mean(), none.mean(), none[tmm.index].mean())
+    assert tmm.mean() < 0.01
+    assert none.mean() > 0.5
+
+
+def test_an_earlier_result_is_kept_unless_asked(store, tmp_path):
+    (out := tmp_path / "de.tsv").write_text("mine")
+    assert "already exists" in compare(store, out, "--by status --recipe log2").stderr
+    assert compare(store, out, "--by sample --recipe log2 --overwrite").exit_code == 1
+    assert out.read_text() == "mine"
+    assert compare(store, out, "--by status --recipe log2 --overwrite").exit_code == 0
+    assert out.read_text().startswith("class\tgene\tmean_case")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--by status", "Missing option '--recipe'"),
+        ("--by Status --recipe tmm", "Did you mean 'status'?"),
+        ("--by status --case tumor --recipe tmm", "Did you mean 'tumour'?"),
+        ("--by status --recipe top.toml", "p-values that are too small"),
+    ],
+)
+def test_bad_input_leaves_nothing(store, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "top.toml").write_text('steps = [{ name = "TopGenesByClass", n = 5 }]')
+    result = compare(store, "de.tsv", options)
+    assert result.exit_code != 0
+    assert message in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["top.toml"]
