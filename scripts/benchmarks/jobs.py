@@ -1,0 +1,167 @@
+"""The table: each job, who takes part, and how closely their answers must agree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial as p
+from typing import Any
+
+from benchmarks import ours, peers
+
+Contenders = dict[str, Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class Job:
+    """The first of ``ours`` is set against the quickest of ``peers``. ``beside`` is only shown."""
+
+    ours: Contenders
+    peers: Contenders = field(default_factory=dict)
+    beside: Contenders = field(default_factory=dict)
+    target: float | None = None
+    tolerance: float = 1e-4
+
+
+READERS = {
+    "pyarrow": peers.read_with_pyarrow,
+    "numpy.loadtxt": peers.read_with_loadtxt,
+    "polars": peers.read_with_polars,
+}
+NO_REPORT = p(ours.classifying, ["--no-report"])
+# qnorm gives ties another value than limma does, which moves a few predictions.
+ACCURACY = 0.01
+SPELLINGS = {
+    "GCT, 15 digits": "matrix.gct.gz",
+    "samples in rows": "rows.tsv.gz",
+    "quoted CSV": "quoted.csv.gz",
+    "4 digits with exponents": "exponents.gct.gz",
+    "integer counts": "counts.gct.gz",
+    "h5ad": "matrix.h5ad",
+}
+STEPS = {
+    "Clip": ((1, 100), "matrix.zarr"),
+    "RangeFilter": ((0, 1000), "matrix.zarr"),
+    "FoldChangeFilter": ((2,), "matrix.zarr"),
+    "TopGenesByClass": ((20,), "matrix.zarr"),
+    "AddCovariates": ((["family"],), "matrix.zarr"),
+    "CPM": ((), "counts.zarr"),
+    "TPM": (("length",), "counts.zarr"),
+    "TMM": ((), "counts.zarr"),
+    "MedianOfRatios": ((), "counts.zarr"),
+}
+
+
+def _small(search: bool, kind: str) -> Job:
+    return Job(
+        {f"bigex, {kind}": p(ours.small, search, kind)},
+        {f"scikit-learn, {kind}": p(peers.small, search, kind)},
+        {"bigex, store": p(ours.small, search, "store")} if kind == "DataFrame" else {},
+        target=1,
+    )
+
+
+JOBS = {
+    "convert": Job(
+        {"bigex convert": p(ours.converting, "matrix.gct.gz")},
+        {name: p(peers.reading, reader) for name, reader in READERS.items()},
+        {"inflating alone": peers.inflating},
+        target=3,
+        tolerance=1.2e-7,  # a reader that rounds twice can miss by one float32 step
+    ),
+    "file-to-accuracy": Job(
+        {"bigex convert, classify": p(ours.file_to_accuracy, False)},
+        {f"{name} chain": p(peers.file_to_accuracy, READERS[name]) for name in list(READERS)[:2]},
+        target=3,
+        tolerance=ACCURACY,
+    ),
+    "store-to-accuracy": Job(
+        {"bigex, store": p(ours.store_to_accuracy, False)},
+        {"chain, in RAM": peers.matrix_to_accuracy},
+        target=2,
+        tolerance=ACCURACY,
+    ),
+    "quantiles": Job(
+        {"bigex, ndarray": p(ours.quantiles, False), "bigex, DataFrame": p(ours.quantiles, True)},
+        {"qnorm": p(peers.quantiles, 1), "qnorm, all cores": p(peers.quantiles, 0)},
+        target=3,
+    ),
+    "pca": Job(
+        {"bigex, ndarray": p(ours.pca, False)},
+        {"scikit-learn, randomized": p(peers.pca, "randomized")},
+        target=2,
+    ),
+    "pca-store": Job(
+        {"bigex, store": p(ours.pca, True)},
+        {"scikit-learn, ARPACK": p(peers.pca, "arpack")},
+        target=1.5,
+    ),
+    "knn": Job(
+        {"bigex, ndarray": p(ours.neighbours, "memory")},
+        {"faiss": p(peers.faiss_neighbours, False)},
+        target=2,
+        tolerance=2e-3,  # faiss works in float32, without centring
+    ),
+    "knn-noise": Job(
+        {"bigex, ndarray": p(ours.neighbours, "noise")},
+        {"faiss": p(peers.faiss_neighbours, True)},
+        target=0.8,
+    ),
+    "knn-store": Job(
+        {"bigex, store": p(ours.neighbours, "store")},
+        {"scikit-learn": peers.scikit_learn_neighbours},
+        target=4,
+    ),
+    "welch": Job({"bigex, ndarray": ours.welch}, {"SciPy": peers.welch}, target=3, tolerance=1e-2),
+    "correlation": Job(
+        {"bigex, store": ours.correlation},
+        {"numpy.corrcoef": peers.correlation},
+        target=1,
+        tolerance=1e-3,
+    ),
+    "tmm": Job({"bigex, ndarray": ours.tmm}, {"RNAnorm": peers.tmm}, target=3, tolerance=2e-3),
+    "cross-validation": Job(
+        {"bigex classify --cv 5": p(ours.classifying, ["--no-report", "--cv", "5"])},
+        {"five fits in bigex": ours.separate_folds},
+        target=1.3,
+        tolerance=1e-3,
+    ),
+    "small": _small(False, "ndarray"),
+    "small-frame": _small(False, "DataFrame"),
+    "small-search": _small(True, "ndarray"),
+    "small-search-frame": _small(True, "DataFrame"),
+    "help": Job(
+        {"bigex --help": p(ours.asking, "--help")},
+        {"import numpy": p(peers.importing, "numpy")},
+        target=0.5,
+    ),
+    "info": Job(
+        {"bigex info": p(ours.asking, "info")},
+        {"import zarr": p(peers.importing, "zarr")},
+        target=0.5,
+    ),
+    "report": Job(
+        {"with the report": p(ours.classifying, [])}, {"--no-report": NO_REPORT}, target=1 / 1.15
+    ),
+    "cluster": Job(
+        {"2 workers": p(ours.on_cluster, 2), "1 worker": p(ours.on_cluster, 1)},
+        {"threads": p(ours.store_to_accuracy, True)},
+        target=1 / 1.5,
+        tolerance=1e-3,
+    ),
+    "cold": Job(
+        {
+            "file to accuracy, nothing compiled": p(ours.file_to_accuracy, True),
+            "bigex classify, store not cached": ours.classifying_uncached,
+        }
+    ),
+    "formats": Job(
+        {},
+        beside={name: p(ours.converting, file) for name, file in SPELLINGS.items()}
+        | {"export to TSV": ours.exporting},
+    ),
+    "steps": Job(
+        {name: p(ours.one_step, name, *how) for name, how in STEPS.items()}
+        | {f"{test}, each tissue": p(ours.each_tissue, test) for test in ("welch", "wilcoxon")}
+        | {"incremental SGD": ours.incremental}
+    ),
+    "stages": Job({"gtex with PCA(50)": ours.by_stage}),
+}
