@@ -14,7 +14,7 @@ from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.fitting import Stage, fit_stages, measured
 from bigex.analysis.folds import Design, Fold
 from bigex.analysis.recipes import Recipe, step_name
-from bigex.analysis.search import search
+from bigex.analysis.search import predict_folds, search
 from bigex.analysis.splits import Rows, take_samples
 from bigex.errors import BigexError, name_some
 from bigex.progress import say
@@ -118,6 +118,9 @@ def cross_validate(
     by_stage: bool = False,
 ) -> list[Trial]:
     """Search, fit and predict in each fold."""
+    if recipe.n_candidates == 1 and not by_stage:
+        by_fold = predict_folds(recipe.levels, X, design.labels, folds)
+        return [Trial(predicted, [], None) for [predicted] in by_fold]
 
     def trial(train_rows: Rows, test_rows: Rows) -> Trial:
         train, test = take_samples(X, train_rows), take_samples(X, test_rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 from typing import Any
 
 import dask.array as da
@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from bigex.analysis.folds import Design
+from bigex.analysis.folds import Design, Fold
 from bigex.analysis.recipes import Choice
 from bigex.analysis.splits import take_samples
 from bigex.engine import budget
@@ -20,6 +20,7 @@ from bigex.engine.bands import collect
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
 from bigex.progress import doing, track
+from bigex.steps.folds import fit_together
 
 Levels = Sequence[Sequence[Choice]]
 
@@ -48,10 +49,9 @@ def search(levels: Levels, X: xr.DataArray, design: Design) -> Search:
     folds, y = design.folds(min(SEARCH_FOLDS, design.most_folds)), design.labels
     scores = np.empty((len(folds), len(candidates)))
     with doing(f"Searching {len(candidates):,} candidates"), track() as report:
-        for fold, (train, test) in enumerate(folds):
-            sides = take_samples(X, train), take_samples(X, test)
-            for candidate, predicted in enumerate(_predictions(levels, *sides, y[train])):
-                scores[fold, candidate] = np.mean(predicted == y[test])
+        for fold, predictions in enumerate(predict_folds(levels, X, y, folds)):
+            for candidate, predicted in enumerate(predictions):
+                scores[fold, candidate] = np.mean(predicted == y[folds[fold][1]])
                 report((fold + (candidate + 1) / len(candidates)) / len(folds))
 
     best = int(scores.mean(0).round(12).argmax())
@@ -60,6 +60,17 @@ def search(levels: Levels, X: xr.DataArray, design: Design) -> Search:
         accuracy=scores.mean(0), accuracy_std=scores.std(0), chosen=np.arange(len(settings)) == best
     )
     return Search([choice.step for choice in candidates[best]], table)
+
+
+def predict_folds(
+    levels: Levels, X: xr.DataArray, y: NDArray[Any], folds: Sequence[Fold]
+) -> Iterator[Iterator[NDArray[Any]]]:
+    """For each fold, what each candidate predicts of its test samples."""
+    common = [choice.step for [choice] in takewhile(lambda level: len(level) == 1, levels[:-1])]
+    done, starts = fit_together(common, X, [train for train, _ in folds])
+    for start, (train, test) in zip(starts, folds, strict=True):
+        sides = take_samples(start, train), take_samples(start, test)
+        yield _predictions(levels[done:], *sides, y[train])
 
 
 def kept(X: xr.DataArray) -> xr.DataArray:

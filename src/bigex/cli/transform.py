@@ -23,11 +23,11 @@ def transform(store: str, dest: str, recipe: str, label: str | None, overwrite: 
       bigex transform gtex.zarr normalized.zarr --recipe rnaseq
     """
     from bigex.analysis.recipes import load_recipe
-    from bigex.formats.export import file_kind, write
+    from bigex.formats.export import check_destination, write
     from bigex.steps.labelled import per_sample
     from bigex.store.reading import open_store
 
     X, steps = open_store(store), load_recipe(recipe)
-    file_kind(dest)
+    check_destination(dest, overwrite=overwrite)
     labels = None if label is None else per_sample(X, label)
     write(steps.transform(X, labels), dest, overwrite=overwrite)
