@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     help="Seeds the splits and the estimators.",
 )
 @click.option("--stages", "by_stage", is_flag=True, help="Also score after each step.")
+@click.option("--no-report", "report", flag_value=False, default=True, help="Write no report.html.")
 @computes
 def classify(store: str, out: str, overwrite: bool, test_size: float | None, **how: Any) -> None:
     """Fit a recipe to predict a label, and score it on samples that it has not seen.
@@ -59,7 +60,15 @@ def classify(store: str, out: str, overwrite: bool, test_size: float | None, **h
 
 
 def run_classify(
-    store: str, out: str, command: str, *, overwrite: bool, recipe: str, seed: int = 0, **how: Any
+    store: str,
+    out: str,
+    command: str,
+    *,
+    overwrite: bool,
+    recipe: str,
+    seed: int = 0,
+    report: bool = True,
+    **how: Any,
 ) -> None:
     """Classify a store, write the results and print the scores."""
     from bigex.analysis import classification
