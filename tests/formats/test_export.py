@@ -91,3 +91,34 @@ def test_what_cannot_be_written_is_explained(tmp_path, X, name, options, message
     with pytest.raises(bx.BigexError, match=message):
         bx.write(X, tmp_path / name, **options)
     assert names_in(tmp_path) == []
+
+
+AWKWARD_IDS = [
+    "=1+1",
+    "'=1",
+    "01005",
+    "NA",
+    "nan",
+    "#1",
+    "!a",
+    " a ",
+    'a"b',
+    "a,b;c",
+    "a\tb",
+    "é",
+    "-",
+]
+
+
+@pytest.mark.parametrize("samples_in", ["rows", "columns"])
+@pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz", "x.gct"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_convert_reads_text_back_equal(tmp_path, name, samples_in, dtype):
+    X = matrix(13, 13, dtype=dtype) / 3
+    X = X.assign_coords(sample=AWKWARD_IDS, gene=AWKWARD_IDS[::-1])
+    X[0, :5] = [np.nan, np.inf, 1e-40, 123_456_792, 16_777_217]
+    X = X.assign_coords(tissue=("sample", np.array([np.nan, "=a"] + ["b c"] * 11, object)))
+    bx.write(X, tmp_path / name, samples_in=samples_in)
+    read = bx.convert(tmp_path / name, tmp_path / "x.zarr")
+    xr.testing.assert_equal(read, X if "gct" in name else X.reset_coords(drop=True))
+    assert read.dtype == dtype

@@ -2,7 +2,6 @@
 
 import json
 import socket
-
 from uuid import uuid4
 
 import numpy as np

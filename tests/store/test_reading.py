@@ -53,6 +53,16 @@ def test_only_the_chunks_that_are_needed_are_read_and_each_once(store, reads):
         assert sorted(reads) == sorted(file.relative_to(store).as_posix() for file in files)
 
 
+def test_shuffled_samples_read_each_chunk_once(tmp_path, reads):
+    X, order = matrix(200), np.random.default_rng(0).integers(200, size=300)
+    bx.write(X, tmp_path / "x.zarr")
+    shuffled = bx.open(tmp_path / "x.zarr")[order]
+    for _ in range(2):
+        xr.testing.assert_identical(shuffled.compute(), X[order])
+    assert len(reads) == len(set(reads))
+    xr.testing.assert_identical(pickle.loads(pickle.dumps(shuffled)), X[order])
+
+
 @pytest.mark.parametrize(
     "operation",
     [

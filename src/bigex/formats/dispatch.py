@@ -60,8 +60,10 @@ def _read_hdf5(file: Location, request: Request) -> Source:
 def _oriented(read: Any, table: Any, request: Request, tables: Sequence[SampleTable]) -> Reading:
     notes: list[str] = []
 
-    def decide(column_ids: Sequence[str], row_ids: Sequence[str], corner: str) -> Axis:
-        orientation = orient(request, tables, column_ids, row_ids, corner)
+    def decide(
+        column_ids: Sequence[str], row_ids: Sequence[str], corner: str, others: Sequence[str]
+    ) -> Axis:
+        orientation = orient(request, tables, column_ids, row_ids, corner, others)
         if not orientation.is_certain and rows_fit_better(tables, column_ids, row_ids):
             found = replace(request, samples_found_in_rows=True)
             orientation = orient(found, tables, column_ids, row_ids)
@@ -73,10 +75,9 @@ def _oriented(read: Any, table: Any, request: Request, tables: Sequence[SampleTa
 
 def _labelled(source: Source, request: Request) -> Reading:
     if request.samples_in:
-        raise BigexError(
-            f"This input names its own axes, so leave out {option('samples_in', request.samples_in)}."
-        )
-    return _with_text_ids(source, [])
+        given = option("samples_in", request.samples_in)
+        raise BigexError(f"This input names its own axes, so leave out {given}.")
+    return _with_text_ids(source, ["Read with the samples and genes that the input names as such."])
 
 
 def _with_text_ids(source: Source, notes: list[str]) -> Reading:

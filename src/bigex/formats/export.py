@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from bigex.errors import BigexError
 from bigex.progress import doing
-from bigex.store.atomic import replacing_file
+from bigex.store import writing
+from bigex.store.atomic import check_file, replacing_file
 from bigex.store.location import Where, locate
 from bigex.store.source import Axis
-from bigex.store.writing import write_source
 
 _SUFFIX = re.compile(r"\.(?:(gct|tsv|txt|tab|csv)(?:\.(?:gz|bz2|xz|zst))?|(h5ad))$", re.IGNORECASE)
 #: A folder of such a name would only mislead.
@@ -67,7 +67,7 @@ def write(
         raise BigexError(f"digits is for text, and from 1 to 17. Found {digits!r} for {dest}.")
     with doing(f"Writing {dest.name}"):
         if kind is None:
-            write_source(read_memory(X), dest, overwrite=overwrite)
+            writing.write_source(read_memory(X), dest, overwrite=overwrite)
             return
         values, tables = take_apart(X)
         x, (samples, genes) = as_lazy(values), plain_tables(tables)
@@ -82,6 +82,12 @@ def write(
                 in_rows = samples_in == "rows" if samples_in else "component" in tables
                 rows_are: Axis = "sample" if in_rows else "gene"
                 write_text(x, samples, genes, path, kind=kind, rows_are=rows_are, digits=digits)
+
+
+def check_destination(dest: Where, *, overwrite: bool) -> None:
+    """Raise now if ``write`` would refuse ``dest`` after long work."""
+    check = check_file if is_export(dest) else writing.check_destination
+    check(locate(dest), overwrite=overwrite)
 
 
 def file_kind(dest: Where) -> str | None:

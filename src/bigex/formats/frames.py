@@ -9,14 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.errors import BigexError, suggest
+from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.memory import as_lazy, index_table
 from bigex.formats.vocabulary import SUMMARY_ROW, names_annotation, names_ids, names_text
+from bigex.progress import say
 from bigex.store.chunks import compact
 from bigex.store.source import Axis, Source
 
-#: Given the ids of the columns and of the rows, and the heading of the latter: what the rows are.
-Decide = Callable[[Sequence[str], Sequence[str], str], Axis]
+#: What the rows are, given the ids of the columns and of the rows, and the headings of the row
+#: ids and of the annotations.
+Decide = Callable[[Sequence[str], Sequence[str], str, Sequence[str]], Axis]
+
+_NUMBERS = ("decimal", "empty", "floating", "integer", "mixed-integer-float")
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,7 @@ class Parts:
 
 
 def read_frame(frame: pd.DataFrame, decide: Decide, annotation_columns: Collection[str]) -> Source:
-    if (frame.dtypes == np.dtype(object)).sum() > frame.shape[1] // 2:  # as after a transpose
-        frame = frame.infer_objects()
+    frame = _with_number_types(frame)
     parts = sort_columns(
         frame.dtypes, lambda at: frame.iloc[:, at], "The DataFrame", decide, annotation_columns
     )
@@ -82,12 +85,28 @@ def sort_columns(
     row_table, heading = _with_ids(labels)
 
     column_ids = [names[at] for at in np.flatnonzero(~is_label)]
-    rows_are = decide(column_ids, [str(name) for name in row_table.index], heading)
+    row_ids, annotations = list(map(str, row_table.index)), list(map(str, row_table.columns))
+    rows_are = decide(column_ids, row_ids, heading, annotations)
     if rows_are == "sample" and (summaries := _is_summary(names) & ~is_label).any():
         found = fetch(np.flatnonzero(summaries)).set_axis(row_table.index)
         row_table, is_label = pd.concat([row_table, found], axis=1), is_label | summaries
+    if len(row_table.columns):
+        say(f"Kept {name_some(row_table.columns, 8)} as {rows_are} annotations.")
     rows, columns = np.arange(len(row_table)), np.flatnonzero(~is_label)
     return Parts(rows_are, rows, columns, row_table, column_table.iloc[columns])
+
+
+def _with_number_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """Numbers that are held as objects, as after a transpose, in a type for numbers."""
+    numbers = {
+        int(at): pd.to_numeric(column).to_numpy()
+        for at in np.flatnonzero(frame.dtypes == np.dtype(object))
+        if pd.api.types.infer_dtype(column := frame.iloc[:, at]) in _NUMBERS
+    }
+    if not numbers:
+        return frame
+    columns = {at: numbers.get(at, column.array) for at, (_, column) in enumerate(frame.items())}
+    return pd.DataFrame(columns, frame.index).set_axis(frame.columns, axis=1)
 
 
 def _is_label(name: str) -> bool:

@@ -85,7 +85,7 @@ def _write_table(file: Any, key: str, table: pd.DataFrame) -> None:
     prefix = uuid4().hex
     columns = {f"{prefix}{at}": _writable(column) for at, (_, column) in enumerate(table.items())}
     extra("anndata.io", "h5").write_elem(file, key, pd.DataFrame(columns, index=table.index))
-    group, names = file[key], []
+    group, names = file[key], list[str]()
     for temporary, wanted in zip(columns, table.columns, strict=True):
         name, parts = wanted, wanted.split("/")
         taken = {"", ".", "_index", *table.columns, *names}

@@ -14,8 +14,9 @@ from bigex.engine.cluster import active_client
 from bigex.errors import BigexError, name_some
 from bigex.formats.extras import extra
 from bigex.progress import say
+from bigex.store.chunks import Loader
 from bigex.store.labels import coordinates
-from bigex.store.parallel import Loader, load_lazily
+from bigex.store.parallel import load_lazily
 from bigex.store.schema import DIMS
 from bigex.store.source import Axis, Source
 

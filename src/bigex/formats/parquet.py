@@ -59,7 +59,7 @@ def _dtypes(location: Location, schema: Any) -> pd.Series:
     """The type of each column but those that pandas saved its index in."""
     types = extra("pyarrow.types", "parquet")
 
-    def as_numpy(kind: Any) -> np.dtype[Any]:
+    def as_numpy(kind: Any) -> Any:
         if types.is_integer(kind) or types.is_floating(kind):
             return np.dtype(kind.to_pandas_dtype())
         return np.dtype(float if types.is_decimal(kind) or types.is_null(kind) else object)

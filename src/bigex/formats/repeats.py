@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bigex.engine.scratch import Parked
 from bigex.formats.request import StartOver
+from bigex.store.precision import as_float
 from bigex.store.source import Source
 
 _BLOCK_BYTES = 2**22
@@ -91,8 +92,6 @@ def merged(source: Source, how: str, dtype: str, notes: list[str]) -> Source:
 
 
 def _narrowed(values: NDArray[np.float64], dtype: str) -> NDArray[Any]:
-    from bigex.store.parallel import _as_stored as as_stored
-
-    if (stored := as_stored(values, dtype)) is None:
+    if (stored := as_float(values, dtype)) is None:
         raise StartOver({"dtype": "float64"})
     return stored

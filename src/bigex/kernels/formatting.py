@@ -96,7 +96,7 @@ def _write_rows(
         ends[row + 1] = at = at + 1
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fma(*arguments)
@@ -110,7 +110,7 @@ def _split(value: float) -> tuple[float, int]:
     shift = 64 if value < 2.0**-1022 else 0
     bits = np.float64(value * 2.0**64 if shift else value).view(np.int64)
     mantissa = np.int64(bits & (2**52 - 1) | 1023 << 52).view(np.float64)
-    return mantissa, (bits >> 52) - 1023 - shift
+    return mantissa, int(bits >> 52) - 1023 - shift
 
 
 @scanning_kernel
@@ -119,7 +119,8 @@ def _scaled(mantissa: float, exponent: int) -> tuple[int, float, float, int]:
     row = exponent - _LEAST_EXPONENT
     scale = _SCALES[row, 0]
     product = mantissa * scale
-    rest = _fused_multiply_add(mantissa, scale, -product) + mantissa * _SCALES[row, 1]
+    error = _fused_multiply_add(mantissa, scale, -product)  # type: ignore[call-arg]
+    rest = error + mantissa * _SCALES[row, 1]
     return int(product) + int(np.floor(rest)), rest - np.floor(rest), scale, int(_SCALES[row, 2])
 
 
@@ -157,7 +158,7 @@ def _rounded(value: float, digits: int) -> tuple[uint64, int]:
 @scanning_kernel
 def _nearest(whole: int, fraction: float, dropped: int) -> uint64:
     """Drop digits, rounding half to even."""
-    unit = _TENS[dropped]
+    unit = uint64(_TENS[dropped])
     number = uint64(whole) // unit
     twice = (uint64(whole) - number * unit) * uint64(2)
     return number + uint64(twice + (uint64(fraction > 0) | number & uint64(1)) > unit)

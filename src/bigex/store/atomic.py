@@ -5,9 +5,11 @@ pointer to the finished copy. Readers follow it until every file has been moved 
 """
 
 import errno
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,7 +20,6 @@ from bigex.store.locking import sole_writer
 
 POINTER = ".bigex-pointer"
 _OLD = "old"
-_OVERWRITE = "Pass --overwrite (in Python, overwrite=True) to replace it, or choose another name."
 
 
 @contextmanager
@@ -41,21 +42,7 @@ def replacing_folder(
         Whether a folder is such a result. No other folder is ever deleted.
     """
     dest = locate(dest)
-
-    def check() -> None:
-        kind = dest.kind()
-        if kind is None or (kind == "directory" and not dest.names()):
-            return
-        if kind != "directory" or not recognise(current(dest)):
-            raise BigexError(
-                f"{dest} exists and is not a {what}, or holds other files too, so it will not be "
-                "replaced. Choose another name."
-            )
-        if not overwrite:
-            raise BigexError(f"{dest} already exists. {_OVERWRITE}")
-
-    if dest.is_local and (Path(dest.path).is_mount() or Path.cwd() == Path(dest.path)):
-        raise BigexError(f"{dest} is in use as a whole. Name a new folder inside it.")
+    check = partial(check_folder, dest, overwrite=overwrite, what=what, recognise=recognise)
     with _disk_errors(dest), sole_writer(dest) as confirm:
         work = _work(dest)
         _recover(dest, marker)
@@ -82,13 +69,7 @@ def replacing_folder(
 def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
     """Yield a local path of the same name, which becomes ``dest`` if the block ends well."""
     dest = locate(dest)
-
-    def check() -> None:
-        if (kind := dest.kind()) not in (None, "file"):
-            raise BigexError(f"{dest} exists and is not a plain file. Choose another name.")
-        if kind and not overwrite:
-            raise BigexError(f"{dest} already exists. {_OVERWRITE}")
-
+    check = partial(check_file, dest, overwrite=overwrite)
     check()
     if not dest.is_local:
         scratch = tempfile.TemporaryDirectory(dir=get_options().scratch)
@@ -112,6 +93,34 @@ def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
             work.remove()
 
 
+def check_folder(
+    dest: Location, *, overwrite: bool, what: str, recognise: Callable[[Location], bool]
+) -> None:
+    """Raise if ``replacing_folder`` would refuse ``dest``."""
+    _check_writable(dest)
+    if dest.is_local and (Path(dest.path).is_mount() or Path.cwd() == Path(dest.path)):
+        raise BigexError(f"{dest} is in use as a whole. Name a new folder inside it.")
+    kind = dest.kind()
+    if kind is None or (kind == "directory" and not dest.names()):
+        return
+    if kind != "directory" or not recognise(current(dest)):
+        raise BigexError(
+            f"{dest} exists and is not a {what}, or holds other files too, so it will not be "
+            "replaced. Choose another name."
+        )
+    if not overwrite:
+        raise _exists(dest)
+
+
+def check_file(dest: Location, *, overwrite: bool) -> None:
+    """Raise if ``replacing_file`` would refuse ``dest``."""
+    _check_writable(dest)
+    if (kind := dest.kind()) not in (None, "file"):
+        raise BigexError(f"{dest} exists and is not a plain file. Choose another name.")
+    if kind and not overwrite:
+        raise _exists(dest)
+
+
 def current(folder: Location) -> Location:
     """Where the complete contents of a folder are: itself, unless a swap was cut short."""
     is_absent = folder.kind() is None
@@ -122,6 +131,20 @@ def current(folder: Location) -> Location:
         with suppress(FileNotFoundError):
             return _work(folder) / (folder / POINTER).read_bytes().decode()
     return folder
+
+
+def _exists(dest: Location) -> BigexError:
+    return BigexError(
+        f"{dest} already exists. Pass --overwrite (in Python, overwrite=True) to replace it, or "
+        "choose another name."
+    )
+
+
+def _check_writable(dest: Location) -> None:
+    if dest.is_local:
+        above = next((path for path in Path(dest.path).parents if path.exists()), Path(dest.path))
+        if not above.is_dir() or not os.access(above, os.W_OK):
+            raise BigexError(f"Cannot write {dest}: {above} is not a folder that you can write to.")
 
 
 def _work(dest: Location) -> Location:

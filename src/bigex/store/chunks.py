@@ -1,7 +1,7 @@
 """The grid of chunks that holds the values: its shape, and writing and reading its files."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +14,14 @@ from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, grid_sha
 
 Checksums = NDArray[np.uint32]
 Indices = NDArray[np.intp]
+Loader = Callable[[], NDArray[Any]]
 
 #: A chunk is checked and copied while it is in the processor's cache.
 CHUNK_BYTES = 2**20
 #: The chunks that hold the same samples. A reader holds at least this much.
 ROW_BYTES = 16 * 2**20
 TALLEST = 4096
+TURNED_AT_ONCE = 384
 #: Stands in for a number of genes that is not known yet.
 USUAL_GENES = 60_000
 
@@ -65,11 +67,18 @@ def write_chunks(
         part = values[row * height : (row + 1) * height, column * width : (column + 1) * width]
         if part.shape != chunks:
             chunk.fill(np.nan)
-        chunk[: part.shape[0], : part.shape[1]] = part
+        _copy(part, chunk[: part.shape[0], : part.shape[1]])
         written[row, column] = checksums.seal(file.data)
         key = chunk_key(corner[0] + row, corner[1] + column)
         (folder / key).write_bytes(file.data, make_folders=False)
     return written
+
+
+def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """Copy, turning a transposed source in strips that stay in the processor's cache."""
+    strip = TURNED_AT_ONCE if source.strides[1] > source.strides[0] else source.shape[1]
+    for start in range(0, source.shape[1], strip):
+        target[:, start : start + strip] = source[:, start : start + strip]
 
 
 @dataclass(frozen=True)

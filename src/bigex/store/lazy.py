@@ -1,5 +1,6 @@
 """A store's values as a Dask array that reads only what is selected from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 from bigex.engine import budget
 from bigex.engine.bands import from_bands
 from bigex.errors import BigexError
-from bigex.store.chunks import Grid, Indices
+from bigex.store.chunks import Grid, Indices, Loader
+from bigex.store.reordering import Reordered, ScratchCopy
 from bigex.store.schema import METADATA, DamagedStore, read_header
 
-#: A narrow selection still reads whole chunks. No task reads more than this many bands' worth.
+#: Chunks are read whole, but no task should read more than this many times what it needs to.
 MOST_READ = 4
 
 
@@ -41,19 +43,23 @@ class Selection:
         raise BigexError(f"{self.grid.folder} was overwritten after it was opened. Open it again.")
 
     def lazy(self) -> da.Array:
-        bands = [self._band(start, stop) for start, stop in pairwise(self._cuts())]
-        heights = [len(band.samples) for band in bands]
-        plain = from_bands(bands, heights, len(self.genes), np.dtype(self.grid.dtype))
-        array = StoreArray(plain.dask, plain.name, plain.chunks, meta=plain._meta)
+        cuts = self._cuts()
+        loaders: list[Loader] = list(self._bands(cuts))
+        rows = _indices(self.samples) // self.grid.chunks[0]
+        reads = sum(len(np.unique(band)) for band in np.split(rows, cuts[1:-1]))
+        if reads > MOST_READ * len(np.unique(rows)):
+            loaders = self._through_scratch(cuts, loaders)
+        plain = from_bands(loaders, np.diff(cuts).tolist(), len(self.genes), self.grid.dtype)
+        array = StoreArray(plain.dask, plain.name, plain.chunks, meta=plain._meta)  # type: ignore[no-untyped-call]
         array.selections = {plain.name: self}
         return array
 
     def _cuts(self) -> list[int]:
         """Where bands end: between rows of chunks if possible, so that each is read once."""
         height, width = self.grid.chunks
-        touched = np.count_nonzero(np.bincount(_indices(self.genes) // width)) * width
+        touched = int(np.count_nonzero(np.bincount(_indices(self.genes) // width))) * width
         row_bytes = max(len(self.genes), touched // MOST_READ) * np.dtype(self.grid.dtype).itemsize
-        most = max(budget.band_rows(int(row_bytes)), height)
+        most = max(budget.band_rows(row_bytes), height)
         edges = np.flatnonzero(np.diff(_indices(self.samples) // height, prepend=-1))
         cuts = [0]
         while (limit := cuts[-1] + most) < len(self.samples):
@@ -61,12 +67,23 @@ class Selection:
             cuts.append(edge if edge > cuts[-1] else limit)
         return [*cuts, len(self.samples)]
 
-    def _band(self, start: int, stop: int) -> "Selection":
-        samples = self.samples[start:stop]
-        rows = _indices(samples) // self.grid.chunks[0]
-        first, last = int(rows.min()), int(rows.max())
-        grid = replace(self.grid, expected=self.grid.expected[first : last + 1], first_row=first)
-        return replace(self, grid=grid, samples=samples)
+    def _bands(self, cuts: list[int]) -> Iterator["Selection"]:
+        """Each carries only the checksums that it needs, which keeps the graph small."""
+        for start, stop in pairwise(cuts):
+            samples = self.samples[start:stop]
+            rows = _indices(samples) // self.grid.chunks[0]
+            first, last = int(rows.min()), int(rows.max())
+            expected = self.grid.expected[first : last + 1]
+            grid = replace(self.grid, expected=expected, first_row=first)
+            yield replace(self, grid=grid, samples=samples)
+
+    def _through_scratch(self, cuts: list[int], direct: list[Loader]) -> list[Loader]:
+        distinct, places = np.unique(_indices(self.samples), return_inverse=True)
+        in_order = replace(self, samples=distinct)
+        own_cuts = in_order._cuts()
+        copy = ScratchCopy(list(in_order._bands(own_cuts)), own_cuts)
+        bands = zip(np.split(places, cuts[1:-1]), direct, strict=True)
+        return [Reordered(copy, rows, load) for rows, load in bands]
 
 
 class _LikeDaskArray(type):
@@ -91,10 +108,10 @@ class StoreArray(da.Array, metaclass=_LikeDaskArray):
         keys += [slice(None)] * (2 - len(keys))
         selection = self.selections.get(self.name)
         if selection is None or not _is_outer(keys):
-            return super().__getitem__(index)
+            return da.Array.__getitem__(self, index)
         samples, genes = _pick(selection.samples, keys[0]), _pick(selection.genes, keys[1])
         if not len(samples) or not len(genes):
-            return super().__getitem__(index)
+            return da.Array.__getitem__(self, index)
         picked = replace(selection, samples=samples, genes=genes).lazy()
         dropped = tuple(0 if isinstance(key, int | np.integer) else slice(None) for key in keys)
         return da.Array.__getitem__(picked, dropped) if 0 in dropped else picked

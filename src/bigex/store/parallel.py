@@ -12,14 +12,12 @@ from bigex.engine import budget
 from bigex.engine.bands import fold, from_bands
 from bigex.engine.plans import spans
 from bigex.errors import BigexError
-from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
+from bigex.store.chunks import Checksums, Grid, Loader, chunk_shape, write_chunks
 from bigex.store.location import Location
 from bigex.store.precision import as_float
 from bigex.store.schema import CHECKSUMS, CHUNKS
 from bigex.store.source import Axis
 from bigex.store.streaming import Written, check_length
-
-Loader = Callable[[], NDArray[Any]]
 
 
 def write_array(x: da.Array, rows_are: Axis, folder: Location) -> Written:
@@ -83,8 +81,9 @@ def _aligned(x: da.Array, step: int) -> da.Array:
     if x.numblocks[1] == 1 and x.chunksize[0] <= max(most, step):
         if not any(height % step for height in x.chunks[0][:-1]):
             return x
-        most = x.chunksize[0]
-    return x.rechunk((step * max(most // step, 1), -1))
+        most = int(x.chunksize[0])
+    aligned: da.Array = x.rechunk((step * max(most // step, 1), -1))
+    return aligned
 
 
 def _write_band(

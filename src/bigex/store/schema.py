@@ -5,6 +5,7 @@ Nothing heavy is imported here, because ``bigex info`` needs nothing else.
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -104,12 +105,14 @@ def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, in
 def is_store(path: Where) -> bool:
     """Whether a path or URL is a bigex store, of any format version."""
     location = locate(path)
-    return location.kind() != "file" and _attributes(current(location)) is not None
+    if location.kind() == "file":
+        return False
+    return _attributes(read_json(current(location) / METADATA)) is not None
 
 
 def holds_only_a_store(folder: Location) -> bool:
     """Whether deleting the folder would lose a store and nothing else."""
-    attributes = _attributes(folder)
+    attributes = _attributes(read_json(folder / METADATA))
     if attributes is None:
         return False
     own = {METADATA, VARIABLE, ".DS_Store", *(c["array"] for c in attributes.get("columns", []))}
@@ -119,7 +122,8 @@ def holds_only_a_store(folder: Location) -> bool:
 def read_header(store: Location) -> tuple[Location, Header]:
     """Find the folder that holds a store's contents, and read what describes them."""
     folder = current(store)
-    if (attributes := _attributes(folder)) is None:
+    document = read_json(folder / METADATA)
+    if (attributes := _attributes(document)) is None:
         if (folder / CHECKSUMS).kind():
             raise DamagedStore(store, f"{METADATA} is missing or damaged")
         if folder.kind() is None:
@@ -133,28 +137,28 @@ def read_header(store: Location) -> tuple[Location, Header]:
             f"{store} has format version {version}, but this bigex reads version "
             f"{FORMAT_VERSION}. Upgrade bigex."
         )
-    try:
+    with suppress(KeyError, TypeError, ValueError):
         attributes["columns"] = [Column(**column) for column in attributes["columns"]]
         attributes |= {name: tuple(attributes[name]) for name in ("dims", "shape", "chunks")}
-        return folder, Header(**attributes)
-    except (KeyError, TypeError):
-        raise DamagedStore(store, f"{METADATA} is damaged") from None
+        header = Header(**attributes)
+        # The document states each fact twice, once for bigex and once for Zarr.
+        if document["consolidated_metadata"]["metadata"] == header.documents():
+            return folder, header
+    raise DamagedStore(store, f"{METADATA} is missing or damaged")
 
 
-def _attributes(folder: Location) -> dict[str, Any] | None:
-    try:
-        return dict(json.loads((folder / METADATA).read_bytes())["attributes"]["bigex"])
-    except BigexError:
-        raise
-    except (
-        FileNotFoundError,
-        IsADirectoryError,
-        NotADirectoryError,
-        KeyError,
-        TypeError,
-        ValueError,
-    ):
-        return None
+def read_json(file: Location) -> Any:
+    """The document in a file, or None if there is none."""
+    absent = suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError)
+    with absent, suppress(UnicodeDecodeError, json.JSONDecodeError):
+        return json.loads(file.read_bytes())
+    return None
+
+
+def _attributes(document: Any) -> dict[str, Any] | None:
+    with suppress(KeyError, TypeError, ValueError):
+        return dict(document["attributes"]["bigex"])
+    return None
 
 
 def _array(

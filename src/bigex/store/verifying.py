@@ -1,25 +1,21 @@
 """Check every file of a store."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from bigex.engine import budget
 from bigex.engine.running import threaded
 from bigex.store.checksums import read_sealed
 from bigex.store.chunks import Grid, open_grid
 from bigex.store.location import Location
-from bigex.store.schema import METADATA, DamagedStore, Header
+from bigex.store.schema import METADATA, DamagedStore, Header, read_json
 
 
 def find_faults(folder: Location, header: Header) -> Iterator[str]:
     """Name each file that is missing, damaged or not the one that was written. One pass."""
-    documents = {f"{name}/{METADATA}": document for name, document in header.documents().items()}
-    for key, document in (documents | {METADATA: header.root_document()}).items():
-        if _read_json(folder / key) != json.loads(json.dumps(document)):
-            yield f"{key} is missing or damaged"
+    for array, document in header.documents().items():
+        if read_json(folder / array / METADATA) != document:
+            yield f"{array}/{METADATA} is missing or damaged"
     for column in header.columns:
         try:
             read_sealed(folder, column.key, column.checksum)
@@ -37,9 +33,3 @@ def find_faults(folder: Location, header: Header) -> Iterator[str]:
 def _row_faults(grid: Grid, row: int) -> list[str]:
     files = grid.files([(row, column) for column in range(grid.expected.shape[1])])
     return [f"chunk {key} {fault}" for key, _, fault in files if fault]
-
-
-def _read_json(file: Location) -> Any:
-    with suppress(FileNotFoundError, UnicodeDecodeError, json.JSONDecodeError):
-        return json.loads(file.read_bytes())
-    return None

@@ -9,12 +9,14 @@ from uuid import uuid4
 from bigex import __version__
 from bigex.errors import BigexError
 from bigex.store import checksums
-from bigex.store.atomic import replacing_folder
+from bigex.store.atomic import check_folder, replacing_folder
 from bigex.store.labels import write_labels
-from bigex.store.location import Location, Where, redact
+from bigex.store.location import Location, Where, locate, redact
 from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, Header, holds_only_a_store
 from bigex.store.source import Source
 from bigex.store.streaming import Written, check_length, write_stream
+
+_WHAT = "bigex store"
 
 
 def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
@@ -23,7 +25,7 @@ def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
     ``dest`` is checked before the first block is read. After any error it is as it was.
     """
     with replacing_folder(
-        dest, overwrite=overwrite, what="bigex store", marker=METADATA, recognise=holds_only_a_store
+        dest, overwrite=overwrite, what=_WHAT, marker=METADATA, recognise=holds_only_a_store
     ) as folder:
         check_length(source.n_columns, "sample" if source.rows_are == "gene" else "gene")
         (folder / CHECKSUMS).write_bytes(b"")  # shows workers that they see this folder
@@ -35,6 +37,11 @@ def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
 
             written = write_array(source.blocks, source.rows_are, folder)
         return _describe(source, written, folder)
+
+
+def check_destination(dest: Where, *, overwrite: bool) -> None:
+    """Raise now if ``write_source`` would refuse ``dest`` later."""
+    check_folder(locate(dest), overwrite=overwrite, what=_WHAT, recognise=holds_only_a_store)
 
 
 def _describe(source: Source, written: Written, folder: Location) -> Header:
