@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import click
@@ -34,15 +35,41 @@ def computes(command: Command) -> Command:
     @click.option("--memory", metavar="SIZE", help="The most memory to use, such as 1GiB.")
     @click.option("--threads", type=click.IntRange(min=1), help="The most threads to use.")
     @click.option("--scratch", metavar="DIR", help="Where to keep what does not fit in memory.")
+    @click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster.")
+    @click.option(
+        "--workers",
+        metavar="N",
+        type=click.IntRange(1, 1024),
+        help="Compute on N local Dask workers. --memory and --threads then hold for each.",
+    )
     @click.option("--overwrite", is_flag=True, help="Replace an earlier result.")
     @click.option("--quiet", is_flag=True, help="Print no progress and no messages.")
     @plain_errors
     @functools.wraps(command)
     def run(
-        memory: str | None, threads: int | None, scratch: str | None, quiet: bool, **arguments: Any
+        memory: str | None,
+        threads: int | None,
+        scratch: str | None,
+        scheduler: str | None,
+        workers: int | None,
+        quiet: bool,
+        **arguments: Any,
     ) -> None:
         logging.getLogger("bigex").setLevel(logging.ERROR if quiet else logging.NOTSET)
-        with set_options(memory=memory, threads=threads, scratch=scratch, progress=not quiet):
+        if scheduler and workers:
+            raise click.UsageError("Pass either --scheduler or --workers, not both.")
+        with (
+            set_options(memory=memory, threads=threads, scratch=scratch, progress=not quiet),
+            _cluster(scheduler, workers),
+        ):
             command(**arguments)
 
     return run
+
+
+def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManager[Any]:
+    if not (scheduler or workers):
+        return nullcontext()
+    from bigex.engine.clients import connect, start_local
+
+    return connect(scheduler) if scheduler else start_local(workers or 1)

@@ -1,0 +1,53 @@
+"""Reaching a Dask cluster, or starting one on this machine."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from bigex.engine.cluster import workers
+from bigex.errors import BigexError
+from bigex.options import get_options
+from bigex.progress import say
+
+SECONDS_TO_CONNECT = 5
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Client]:
+    """Compute on the scheduler at ``address``, once it has a worker."""
+    try:
+        client = Client(address, timeout=SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise BigexError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
+            "and pass the address that it prints, such as tcp://10.0.0.5:8786."
+        ) from error
+    with client:
+        if not workers(client):
+            say(f"Waiting for a worker to join {address}.")
+            client.wait_for_workers(1)
+        yield client
+
+
+@contextmanager
+def start_local(count: int) -> Iterator[Client]:
+    """Compute on ``count`` new workers that listen on loopback only, each with the budget."""
+    options = get_options()
+    with (
+        dask.config.set({"temporary-directory": options.scratch and str(options.scratch)}),
+        LocalCluster(
+            n_workers=count,
+            threads_per_worker=options.threads or max(1, CPU_COUNT // count),
+            memory_limit=options.memory or "auto",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.ERROR,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
