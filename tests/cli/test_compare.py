@@ -62,10 +62,8 @@ def test_sequencing_depth_is_not_mistaken_for_biology(tmp_path):
         compare(tmp_path / "x.zarr", out, f"--by thinned --case True --recipe {recipe}")
         return pd.read_csv(out, sep="\t", index_col="gene")["p_adjusted"] < 0.05
 
-    tmm, none = significant("tmm"), significant("none")
-    print(len(X), len(tmm), tmm.mean(), none.mean(), none[tmm.index].mean())
-    assert tmm.mean() < 0.01
-    assert none.mean() > 0.5
+    assert significant("tmm").mean() < 0.01
+    assert significant("none").mean() > 0.5
 
 
 def test_an_earlier_result_is_kept_unless_asked(store, tmp_path):

@@ -32,6 +32,11 @@ TRANSFORMERS = [
     bx.StandardScaler(),
     bx.MinMaxScaler(),
     bx.PCA(1),
+    bx.CPM(),
+    bx.TMM(),
+    bx.MedianOfRatios(),
+    bx.TopGenesByClass(3),
+    bx.CorrelationFilter(0.5),
 ]
 MODELS = [bx.NearestNeighbors(3), bx.KNeighborsClassifier(3)]
 
@@ -50,6 +55,15 @@ CHECKED = [step for step in TRANSFORMERS + MODELS if not isinstance(step, bx.Fol
 def exceptions(step):
     if isinstance(step, bx.RangeFilter):
         return {"check_estimators_pickle": "it puts a NaN in every gene, so that none can be kept"}
+    empty = "its data has a sample with no counts to go by"
+    if isinstance(step, bx.CPM):
+        unread = "fit reads nothing, so it is transform that refuses a negative value"
+        refusals = ["check_positive_only_tag_during_fit", "check_fit_non_negative"]
+        return {"check_estimators_dtypes": empty} | dict.fromkeys(refusals, unread)
+    if isinstance(step, bx.TMM | bx.MedianOfRatios):
+        checks = ["check_estimators_dtypes", "check_fit2d_1feature"]
+        checks += ["check_estimators_pickle"] * isinstance(step, bx.MedianOfRatios)
+        return dict.fromkeys(checks, empty)
     return {}
 
 

@@ -94,7 +94,7 @@ class TestEveryStep:
     @pytest.mark.parametrize(
         ("where", "value", "message"),
         [
-            ((12, 4), -1, "'g4' is -1 in sample 's12'. Counts cannot be negative.*'logged'"),
+            ((12, 4), -1, "'g4' is -1 in sample 's12'. Negative.*'logged'"),
             ((12, 4), np.inf, "'g4' is inf in sample 's12'"),
             (12, 0, "'s12' has no counts"),
             (12, np.nan, "'s12' has no counts"),

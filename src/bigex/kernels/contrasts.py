@@ -121,7 +121,7 @@ def _lower_tail(small: int, large: int) -> Array:
         ways[large + i :] -= ways[: -(large + i)]
         for start in range(i):
             ways[start::i] = ways[start::i].cumsum()
-    return ways.cumsum() / float(math.comb(small + large, small))
+    return np.asarray(ways.cumsum() / float(math.comb(small + large, small)))
 
 
 @kernel

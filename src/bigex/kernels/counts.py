@@ -28,7 +28,7 @@ def library_sizes(band: Array, weights: Array | None = None) -> Array:
         refuse(
             band,
             band < 0,
-            "Counts cannot be negative. If the data is logged already, leave out count "
+            "Negative values in data cannot be counts. If it is logged already, leave out count "
             "normalization, as the recipes 'logged' and 'none' do.",
         )
     if not sizes.all():

@@ -165,7 +165,7 @@ def _per_gene(data: Labelled, lengths: Any) -> Array:
         known = [name for name, values in X.coords.items() if values.dims == X.dims[1:]]
         if lengths not in known:
             raise BigexError(f"The genes have no column {lengths!r}. {suggest(lengths, known)}")
-        return X.coords[lengths].to_numpy()
+        return np.asarray(X.coords[lengths])
 
     if isinstance(lengths, xr.DataArray):
         lengths = lengths.to_series()
