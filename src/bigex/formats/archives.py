@@ -1,4 +1,4 @@
-"""Unpack files from tar and zip archives, under names of our own so that none can land elsewhere."""
+"""Unpack tar and zip archives, under names of our own so that no file can land elsewhere."""
 
 import shutil
 import tarfile

@@ -25,7 +25,7 @@ from bigex.options import set_options
 from bigex.store.location import Location
 from bigex.store.schema import Header, is_store
 from bigex.store.source import Source
-from bigex.store.writing import write_source
+from bigex.store.writing import check_destination, write_source
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -46,6 +46,7 @@ class Conversion:
 
     def run(self) -> tuple[Header, list[str]]:
         """Write the store. Gives its header, and what to tell the user."""
+        check_destination(self.dest, overwrite=self.overwrite)
         client = active_client()
         if client and self.places and not self._can_be_split():
             return self._run_on_one_worker(client)
@@ -87,12 +88,13 @@ class Conversion:
         return kind_of(self.places[0]) in ("plain text", "hdf5", "parquet")
 
     def _run_on_one_worker(self, client: "Client") -> tuple[Header, list[str]]:
-        outcome = client.submit(_run_as_task, self, os.getpid(), pure=False).result()
+        task = client.submit(_run_as_task, self, os.getpid(), pure=False)
+        outcome: tuple[Header, list[str]] | Exception = task.result()
         if isinstance(outcome, Exception):
             raise outcome
         if not is_store(self.dest):
             raise BigexError(f"A worker wrote {self.dest} on its own disk. Use a shared folder.")
-        return outcome  # type: ignore[no-any-return]
+        return outcome
 
 
 def _run_as_task(conversion: Conversion, client_pid: int) -> tuple[Header, list[str]] | Exception:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bigex.errors import BigexError
 from bigex.formats.detection import kind_of
-from bigex.formats.orientation import orient, rows_fit_better
+from bigex.formats.orientation import orient
 from bigex.formats.reading import Reading
 from bigex.formats.request import Request, option
 from bigex.formats.samples.tables import SampleTable
@@ -63,10 +63,8 @@ def _oriented(read: Any, table: Any, request: Request, tables: Sequence[SampleTa
     def decide(
         column_ids: Sequence[str], row_ids: Sequence[str], corner: str, others: Sequence[str]
     ) -> Axis:
-        orientation = orient(request, tables, column_ids, row_ids, corner, others)
-        if not orientation.is_certain and rows_fit_better(tables, column_ids, row_ids):
-            found = replace(request, samples_found_in_rows=True)
-            orientation = orient(found, tables, column_ids, row_ids)
+        headings = [corner, *others]
+        orientation = orient(request, tables, column_ids, row_ids, headings, is_complete=True)
         notes.append(orientation.note)
         return orientation.rows_are
 

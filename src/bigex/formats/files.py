@@ -176,7 +176,7 @@ def _choose(place: Location, files: list[Location], member: str | None) -> Files
                 f"{place} offers {name_some([file.name for file in matrices], 12)}. Choose one "
                 f"with {option('member', 'NAME')}."
             )
-        note = f"Read {best[0].name} from the study. To choose another, pass {option('member', 'NAME')}."
+        note = f"Read {best[0].name} of the study. For another, pass {option('member', 'NAME')}."
         return Files(best, _clinical(files), [note])
     if _clinical(files) or any(_OTHER_STUDY_DATA.search(file.shown) for file in files):
         raise BigexError(f"Found no expression in {place}. Pass {option('member', 'NAME')}.")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.memory import as_lazy, index_table
-from bigex.formats.vocabulary import SUMMARY_ROW, names_annotation, names_ids, names_text
+from bigex.formats.vocabulary import SUMMARY_ROW, names_ids, names_label
 from bigex.progress import say
 from bigex.store.chunks import compact
 from bigex.store.source import Axis, Source
@@ -74,7 +74,13 @@ def sort_columns(
     names = [str(name) for name in column_table.index]
     if unknown := [name for name in annotation_columns if name not in names]:
         raise BigexError(f"{where} has no column {unknown[0]!r}. {suggest(unknown[0], names)}")
-    named = np.array([name in annotation_columns or _is_label(name) for name in names], bool)
+    named = np.array(
+        [
+            name in annotation_columns or names_label(name, at, len(names))
+            for at, name in enumerate(names)
+        ],
+        bool,
+    )
     is_label = named | np.array([dtype.kind not in "iuf" for dtype in dtypes], bool)
     if is_label.all():
         raise BigexError(f"{where} has no column of numbers, so there is nothing to convert.")
@@ -107,10 +113,6 @@ def _with_number_types(frame: pd.DataFrame) -> pd.DataFrame:
         return frame
     columns = {at: numbers.get(at, column.array) for at, (_, column) in enumerate(frame.items())}
     return pd.DataFrame(columns, frame.index).set_axis(frame.columns, axis=1)
-
-
-def _is_label(name: str) -> bool:
-    return names_text(name) or names_annotation(name)
 
 
 def _is_summary(ids: Collection[object]) -> NDArray[np.bool_]:

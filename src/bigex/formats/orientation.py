@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bigex.formats.request import Request, option
 from bigex.formats.samples.tables import SampleTable
-from bigex.formats.vocabulary import axis_of_heading, axis_of_ids, names_annotation, names_phenotype
+from bigex.formats.vocabulary import axis_described, axis_of_heading, axis_of_ids
 from bigex.store.source import Axis
 
 _OTHER: dict[Axis, Axis] = {"gene": "sample", "sample": "gene"}
@@ -31,41 +31,57 @@ def orient(
     tables: Sequence[SampleTable],
     column_ids: Sequence[str],
     row_ids: Sequence[str],
-    corner: str = "",
-    annotation_names: Sequence[str] = (),
+    headings: Sequence[str],
+    *,
+    is_complete: bool,
 ) -> Orientation:
-    """Weigh the evidence, strongest first. ``row_ids`` may be only the first few."""
+    """Weigh the evidence, strongest first.
+
+    ``headings`` are those of the id column and the annotations. Unless ``is_complete``, the row ids
+    are only the first few.
+    """
     if request.samples_in:
         return Orientation("sample" if request.samples_in == "rows" else "gene", "as asked")
-    if request.samples_found_in_rows:
-        return Orientation("sample", "because the sample table fits the rows")
-    in_columns, in_rows = (share_listed(ids, tables) for ids in (column_ids, row_ids))
-    if in_columns > 2 * in_rows and in_columns > 0.5:
+    if request.found_orientation:
+        return Orientation(*request.found_orientation)
+    in_file = _from_ids(column_ids, row_ids) or _from_headings(headings)
+    in_columns, in_rows = (_listed(ids, tables, in_file) for ids in (column_ids, row_ids))
+    if in_columns > max(2 * in_rows, 0.5):
         return Orientation("gene", "because the sample table lists the columns")
-    if in_rows > 2 * in_columns and in_rows > 0.5:
+    if in_rows > max(2 * in_columns, 0.5):
         return Orientation("sample", "because the sample table lists the rows")
+    if in_file:
+        return in_file
+    for table in tables:
+        if is_complete and table.fits(len(row_ids)) and not table.fits(len(column_ids)):
+            return Orientation("sample", "because there is one label for each row", False)
+    return Orientation("gene", "since nothing in the file says otherwise", False)
 
+
+def _from_ids(column_ids: Sequence[str], row_ids: Sequence[str]) -> Orientation | None:
     rows, columns = axis_of_ids(row_ids), axis_of_ids(column_ids)
     if rows and rows != columns:
         return Orientation(rows, f"because {row_ids[0]!r} and the like name {rows}s", False)
     if columns and rows != columns:
         reason = f"because {column_ids[0]!r} and the like name {columns}s"
         return Orientation(_OTHER[columns], reason, False)
-    for heading in (corner, *annotation_names):
-        described: Axis | None = "gene" if names_annotation(heading) else None
-        if axis := "sample" if names_phenotype(heading) else axis_of_heading(heading) or described:
+    return None
+
+
+def _from_headings(headings: Sequence[str]) -> Orientation | None:
+    for heading in headings:
+        if axis := axis_of_heading(heading) or axis_described(heading):
             return Orientation(axis, f"because of the column {heading!r}", False)
-    return Orientation("gene", "since nothing in the file says otherwise", False)
+    return None
 
 
-def rows_fit_better(
-    tables: Sequence[SampleTable], column_ids: Sequence[str], row_ids: Sequence[str]
-) -> bool:
-    """Whether the sample tables, against every id, show that the rows are the samples."""
-    if share_listed(row_ids, tables) > 2 * share_listed(column_ids, tables):
-        return True
-    return any(table.fits(len(row_ids)) and not table.fits(len(column_ids)) for table in tables)
+def _listed(ids: Sequence[str], tables: Sequence[SampleTable], in_file: object) -> float:
+    """The share of the ids that a table lists, or of the table if that is shorter.
 
-
-def share_listed(ids: Sequence[str], tables: Sequence[SampleTable]) -> float:
-    return max((table.count_listed(ids) for table in tables), default=0) / max(len(ids), 1)
+    Entrez ids match a table's row numbers by chance, so bare numbers overrule nothing.
+    """
+    if not tables or not ids:
+        return 0
+    if all(name.isdigit() for name in ids[:100]):
+        return 0 if in_file else max(table.count_listed(ids) for table in tables) / len(ids)
+    return max(table.count_listed(ids) / (min(len(ids), len(table.frame)) or 1) for table in tables)

@@ -28,7 +28,7 @@ class Request:
     ignore_declared_size: bool = False
 
     dtype: str = "float32"
-    samples_found_in_rows: bool = False
+    found_orientation: tuple[Literal["sample", "gene"], str, bool] | None = None
     genes_differ: bool = False
 
     def __post_init__(self) -> None:

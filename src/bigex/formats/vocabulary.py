@@ -19,11 +19,12 @@ _GENE_HEADING = re.compile(_GENE_WORDS)
 _SAMPLE_HEADING = re.compile(_SAMPLE_WORDS)
 _ID_HEADING = re.compile(r"|ids?|names?|index|rownames?|unnamed0|identifier|accession")
 _TEXT_HEADING = re.compile(r"desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand")
-_ANNOTATION_HEADING = re.compile(
+_LOCUS_HEADING = re.compile(
     r"(gene|transcript|exon|eff|effective)?(length|len)|width|(chrom|gene|tx)?(start|end)(position)?"
-    r"|stop|(gene|transcript)?(bio)?type|gccontent|(grand|row)?totals?"
+    r"|stop|(gene|transcript)(bio)?type|biotype|gccontent|chr|chrom|chromosome|strand"
 )
-_PHENOTYPE_HEADING = re.compile(r"age|sex|gender|status|label|class|batch|group|condition")
+_OTHER_HEADING = re.compile(r"type|(grand|row)?totals?")
+_PHENOTYPE_HEADING = re.compile(r"age|sex|gender|status|label|class|batch|group|condition|tissue")
 
 #: Rows that counting tools and spreadsheets add to the genes.
 SUMMARY_ROW = (
@@ -42,13 +43,17 @@ _SAMPLE_ID = re.compile(
 )
 #: Symbols that any genome-wide list holds, or that open one in alphabetical or Ensembl order.
 _SYMBOLS = frozenset(
-    ["A1BG", "A1CF", "A2M", "AAAS", "AACS", "ACTB", "AKT1", "ALB", "B2M", "BRAF", "BRCA1", "BRCA2", "CD19", "CD3E", "CD8A", "CDKN2A", "DDX11L1", "DPM1", "EGFR", "ERBB2", "ESR1", "GAPDH", "GNAI3", "IL6", "KRAS", "MYC", "NOC2L", "PIK3CA", "PTEN", "SAMD11", "SCYL3", "SOX17", "TNMD", "TP53", "TRP53", "TSPAN6", "VEGFA", "WASH7P", "XIST", "XKR4"]
+    {"A1BG", "A1CF", "A2M", "AAAS", "ACTB", "AKT1", "ALB", "B2M", "BRAF", "BRCA1", "BRCA2", "CD3E"}
+    | {"CDKN2A", "DDX11L1", "DPM1", "EGFR", "ERBB2", "ESR1", "GAPDH", "GNAI3", "IL6", "KRAS", "MYC"}
+    | {"NOC2L", "PTEN", "SAMD11", "SOX17", "TNMD", "TP53", "TSPAN6", "WASH7P", "XIST", "XKR4"}
 )
 _MOST_IDS_EXAMINED = 1000
+_ENDS = 10
+_NEAR_AN_END = 200
 
 
 def _fold(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold()
+    return re.sub(r"[\W_]+", "", heading).casefold() or heading
 
 
 def axis_of_heading(heading: str) -> Axis | None:
@@ -64,18 +69,33 @@ def names_ids(heading: str) -> bool:
 
 def names_text(heading: str) -> bool:
     """Whether a column holds text even where that looks like numbers, as Entrez ids do."""
+    if _fold(heading) in ("patient", "donor", "subject", "cell", "sample", "protein"):
+        return False  # as likely to name one sample, beside "control"
     ends_in_id = re.search(r"[\W_](id|ID|Id)$", heading)
     return bool(ends_in_id or names_ids(heading) or _TEXT_HEADING.fullmatch(_fold(heading)))
 
 
-def names_phenotype(heading: str) -> bool:
-    return bool(_PHENOTYPE_HEADING.fullmatch(_fold(heading)))
+def axis_described(heading: str) -> Axis | None:
+    """What an annotation with this heading is about, if the heading tells."""
+    if _LOCUS_HEADING.fullmatch(_fold(heading)):
+        return "gene"
+    return "sample" if _PHENOTYPE_HEADING.fullmatch(_fold(heading)) else None
 
 
 def names_annotation(heading: str) -> bool:
     """Whether a column is known to describe its rows without naming them."""
-    known = (_TEXT_HEADING, _ANNOTATION_HEADING, _PHENOTYPE_HEADING)
+    known = (_TEXT_HEADING, _LOCUS_HEADING, _PHENOTYPE_HEADING, _OTHER_HEADING)
     return any(pattern.fullmatch(_fold(heading)) for pattern in known)
+
+
+def names_label(heading: str, position: int, n_columns: int) -> bool:
+    """Whether a heading marks its column as no expression. Deep in a table, it is someone's id."""
+    if not heading or min(position, n_columns - position) >= _NEAR_AN_END:
+        return False
+    is_known = (
+        names_text(heading) or names_annotation(heading) or re.fullmatch(SUMMARY_ROW, heading)
+    )
+    return bool(is_known) or (position == 0 and names_ids(heading))
 
 
 def axis_of_ids(ids: Sequence[str]) -> Axis | None:
@@ -86,6 +106,16 @@ def axis_of_ids(ids: Sequence[str]) -> Axis | None:
     if 2 * sum(bool(_GENE_ID.match(name)) for name in some) > len(some):
         return "gene"
     return "gene" if len(_SYMBOLS.intersection(map(str.upper, ids))) >= 2 else None
+
+
+def unlike_the_rest(ids: Sequence[str]) -> list[str]:
+    """The first and last few ids, if they alone fall outside a well-known scheme."""
+    if len(ids) > 3 * _ENDS:
+        ends, middle = [*ids[:_ENDS], *ids[-_ENDS:]], ids[_ENDS : _ENDS + _MOST_IDS_EXAMINED]
+        for scheme in (_GENE_ID, _SAMPLE_ID):
+            if all(map(scheme.match, middle[:-_ENDS])):
+                return [name for name in ends if not scheme.match(name)]
+    return []
 
 
 def shape_of(name: str) -> str:

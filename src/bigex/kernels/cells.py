@@ -17,7 +17,7 @@ from bigex.kernels.jit import scanning_kernel
 #: What a column holds. An ``IGNORED`` one may hold anything.
 NUMBER, LABEL, IGNORED = range(3)
 
-_NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
+_NEWLINE, _RETURN, _SPACE, _QUOTE, _ZERO = b'\n\r "0'
 _PADDED = len(PADDING)
 
 
@@ -101,6 +101,50 @@ def _find_word(cell: Text, words: Text) -> int:
 
 
 @scanning_kernel
+def _read_plain_cells(
+    text: Text, at: int, marks: tuple[int, int], out: NDArray[Any]
+) -> tuple[int, int]:
+    """Read bare numbers, each followed by the separator. Gives where they end, and how many.
+
+    Nearly all of a large file goes through this loop, so it does nothing else.
+    """
+    separator, point = marks
+    for slot in range(len(out)):
+        if byte(text, at) == _ZERO and byte(text, at + 1) == separator:
+            value, end = 0.0, at + 1
+        else:
+            value, end = read_decimal(text, at, point, out.itemsize == 8)
+            if value != value or byte(text, end) != separator:
+                return at, slot
+        out[uint64(slot)], at = value, end + 1
+    return at, len(out)
+
+
+@scanning_kernel
+def _read_number_cell(
+    text: Text, at: int, marks: tuple[int, int], double: bool
+) -> tuple[float, int]:
+    """Read a number that may have spaces or quotes around it. Its end is -1 if that fails."""
+    at = _skip_spaces(text, at)
+    quoted = byte(text, at) == _QUOTE
+    value, end = read_decimal(text, at + quoted, marks[1], double)
+    if value != value or (quoted and byte(text, end) != _QUOTE):
+        return value, -1
+    return value, _cell_end(text, end + quoted, marks[0])
+
+
+@scanning_kernel
+def _first_run_of_numbers(kinds: NDArray[np.uint8]) -> tuple[int, int]:
+    start = 0
+    while start < len(kinds) and kinds[start] != NUMBER:
+        start += 1
+    stop = start
+    while stop < len(kinds) and kinds[stop] == NUMBER:
+        stop += 1
+    return start, stop
+
+
+@scanning_kernel
 def split_row(text: Text, at: int, separator: int, width: int, out: Text) -> tuple[int, int, int]:
     """Copy one row's cells. Gives the next row's start, and the bytes and cells copied."""
     used = count = 0
@@ -149,26 +193,25 @@ def parse_rows(
     -------
     Where parsing stopped, the rows read, the blank rows, and the bytes of ``labels`` in use.
     """
-    separator, point = marks
-    double = values.itemsize == 8
-    width = values.shape[1]
+    separator, width = marks[0], values.shape[1]
+    first, last = _first_run_of_numbers(kinds)
     at = row = blank = kept = 0
     while at < len(text) - _PADDED:
         starts[row], doubtful[row] = at, False
         used, column, slot, filled = kept, 0, 0, -1
         while True:
+            if first <= column < last - 1 and byte(text, at) != _QUOTE:
+                run = values[row, slot : last - first - 1]
+                at, count = _read_plain_cells(text, at, marks, run)
+                column, slot = column + count, slot + count
+                filled = column - 1 if count else filled
+                if separator == _SPACE and _ends_line(byte(text, _skip_spaces(text, at))):
+                    end = _skip_spaces(text, at)
+                    break
             kind = kinds[uint64(column)] if column < len(kinds) else IGNORED
             end = -1
             if kind == NUMBER:
-                quoted = False
-                if byte(text, at) <= _QUOTE:
-                    at = _skip_spaces(text, at)
-                    quoted = byte(text, at) == _QUOTE
-                value, end = read_decimal(text, at + quoted, point, double)
-                if value != value or (quoted and byte(text, end) != _QUOTE):
-                    end = -1
-                elif quoted or byte(text, end) != separator or separator == _SPACE:
-                    end = _cell_end(text, end + quoted, separator)
+                value, end = _read_number_cell(text, at, marks, values.itemsize == 8)
             if end >= 0:
                 filled = column
             else:

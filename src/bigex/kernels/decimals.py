@@ -7,6 +7,7 @@ it to a library parser.
 Text must end in ``PADDING``: every scan stops at a line break, and digits are read eight at a time.
 """
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -29,9 +30,10 @@ _EXACT_POWERS = [Fraction(10) ** power for power in range(-_MOST_POWER, _MOST_PO
 _POWERS = np.array([float(power) for power in _EXACT_POWERS])
 _POWER_ERRORS = np.array([float(power - Fraction(float(power))) for power in _EXACT_POWERS])
 _SHIFTS = 10 ** np.arange(9, dtype=uint64)
+_intrinsic: Callable[[Any], Any] = intrinsic
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _load_word(_: Any, text: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(text)(context, builder, arguments[0]).data
@@ -41,7 +43,7 @@ def _load_word(_: Any, text: Any, at: Any) -> Any:
     return types.uint64(text, at), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _trailing_zeros(_: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
@@ -105,7 +107,7 @@ def _nearest_double(number: uint64, power: int, shortened: bool) -> float:
     rest += high * _POWER_ERRORS[power + _MOST_POWER] + low * scale
     doubt = product * (1.1e-18 if shortened else 1e-30)
     below, above = product + (rest - doubt), product + (rest + doubt)
-    return below if below == above else np.nan  # type: ignore[no-any-return]
+    return below if below == above else np.nan
 
 
 @scanning_kernel

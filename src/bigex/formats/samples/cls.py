@@ -26,8 +26,8 @@ def read_cls(excerpt: Excerpt) -> pd.DataFrame:
     found = list(dict.fromkeys(labels))
     if len(labels) != int(lines[0][0]) or len(found) > len(names):
         raise BigexError(
-            f"{excerpt.name} declares {lines[0][0]} samples and names {len(names)} classes, but has "
-            f"{len(labels):,} labels of {len(found):,} kinds. Correct its first two lines."
+            f"{excerpt.name} declares {lines[0][0]} samples and names {len(names)} classes, but "
+            f"has {len(labels):,} labels of {len(found):,} kinds. Correct its first two lines."
         )
     numbered = {str(number): name for number, name in enumerate(names)}
     if not set(found) <= set(names):

@@ -44,12 +44,14 @@ def _keys(samples: pd.DataFrame, table: SampleTable) -> list[list[str]]:
 
 
 def _with_header_settled(table: SampleTable, ids: Sequence[str]) -> SampleTable:
-    """If the top row names a sample in the id column, it is no header."""
+    """The top row is no header if it names a sample, or a comment above it heads the ids."""
     if not table.top:
         return table
     counts, known = table.counts(ids), set(map(loosened, ids))
     column = counts.index(max(counts))
-    if not table.top[column] or loosened(table.top[column]) not in known:
+    is_id = table.top[column] and loosened(table.top[column]) in known
+    is_below_header = table.remark and axis_of_heading(table.remark[column])
+    if not is_id and (names_ids(table.top[column]) or not is_below_header):
         return table
     unnamed = ["label"] * 2 if len(table.top) == 2 else [""] * len(table.top)
     unnamed[column] = "sample"
@@ -149,5 +151,5 @@ def _no_match(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> str:
     return (
         f"{table.name} has no sample id in common with the matrix, whose samples are "
         f"{name_some(samples.index)}. The table's column {table.frame.columns[column]!r} has "
-        f"{name_some(table.keys[column]) or 'no rows'}. Give the table a column with the matrix's ids."
+        f"{name_some(table.keys[column]) or 'no rows'}. Add a column with the matrix's ids."
     )

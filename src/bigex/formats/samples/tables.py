@@ -18,7 +18,7 @@ from bigex.formats.text.annotations import annotate, free_name
 from bigex.formats.text.geo import is_geo, sample_annotations
 from bigex.formats.text.numbers import Notation, find_notation
 from bigex.formats.text.rows import SEPARATORS, Excerpt, Row
-from bigex.formats.vocabulary import names_phenotype
+from bigex.formats.vocabulary import axis_described
 from bigex.store.location import Location
 
 _ROWS_EXAMINED = 100
@@ -92,7 +92,7 @@ class SampleTable:
         first, *rest = self.labels
         if len(rest) == n_samples and first not in rest:
             return self.typed(pd.DataFrame({first: rest}))
-        if len(self.labels) == n_samples and (first in rest or not names_phenotype(first)):
+        if len(self.labels) == n_samples and (first in rest or axis_described(first) != "sample"):
             return self.typed(pd.DataFrame({"label": self.labels}))
         return None
 

@@ -72,7 +72,7 @@ class Parsed:
 
 
 def pieces(stream: Stream, grammar: Grammar, size: int | None = None) -> Iterator[list[bytes]]:
-    """Cut a stream, or its next ``size`` bytes, into pieces. Each is left for its parser to join."""
+    """Cut a stream, or its next ``size`` bytes, into pieces. Each is for its parser to join."""
     while parts := [stream.read(PIECE_BYTES if size is None else min(size, PIECE_BYTES))]:
         if not parts[0]:
             return
@@ -89,14 +89,18 @@ def finish_row(stream: Stream, grammar: Grammar, size: int | None = None) -> lis
         left = limits.LINE_BYTES + 1 if size is None else size - sum(map(len, lines))
         lines.append(line := stream.readline(min(left, limits.LINE_BYTES + 1)))
         limits.check(stream.file, len(line), limits.LINE_BYTES, "bytes in one line")
-        # A line with so many separators is not the first part of a quoted cell.
-        if not line or (len(lines) > 1 and (b'"' not in line or _is_full(line, grammar))):
+        if not line or (len(lines) > 1 and _ends_row(line, grammar)):
             break
     return lines
 
 
-def _is_full(line: bytes, grammar: Grammar) -> bool:
-    return line.count(grammar.separator.encode()) >= len(grammar.kinds) - 1
+def _ends_row(line: bytes, grammar: Grammar) -> bool:
+    """Whether a whole line cannot stop inside a quoted cell."""
+    separator = grammar.separator.encode()
+    if b'"' not in line:
+        return line.count(separator) >= len(grammar.kinds) - 1
+    before, quote, _ = line.replace(b'""', b"").rpartition(b'"')
+    return not (quote and (separator + before).endswith((separator, separator + b" ")))
 
 
 def parse(parts: list[bytes], grammar: Grammar) -> Parsed:

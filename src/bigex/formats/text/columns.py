@@ -11,19 +11,17 @@ from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.request import Request, option
 from bigex.formats.text.numbers import is_missing, is_number
 from bigex.formats.vocabulary import (
-    SUMMARY_ROW,
     axis_of_heading,
     axis_of_ids,
     names_annotation,
     names_ids,
-    names_text,
+    names_label,
     shape_of,
 )
 from bigex.kernels.cells import IGNORED, LABEL, NUMBER
 
-#: Headings are looked up this far from each end. Between, a known word is someone's id.
-_NEAR_AN_END = 200
-_SUMMARY = re.compile(SUMMARY_ROW)
+_NEIGHBOURS = 20
+_SPOILED_NUMBER = re.compile(r"#[A-Z/0]+[!?]|[-+(<>~$€£]*[\d.,]+(\)|-|\s*%|\s+\S{1,6})?")
 
 
 def is_whole(cell: str) -> bool:
@@ -43,27 +41,27 @@ def classify(
         return [row[column] for row in rows]
 
     kinds = np.full(len(headings), NUMBER, np.uint8)
+    has_header = any(headings)
     for column, heading in enumerate(headings):
-        is_near = min(column, len(headings) - column) < _NEAR_AN_END
-        if is_near and heading and _is_known(heading):
+        if names_label(heading, column, len(headings)):
             kinds[column] = LABEL
-        elif is_near and not heading and not any(cells(column)) and (column == 0 or any(headings)):
+        elif not heading and (column == 0 or has_header) and not any(cells(column)):
             kinds[column] = IGNORED
         elif rows and not is_number(rows[-1][column]) and _is_text(cells(column), column):
             kinds[column] = LABEL
-    for heading in request.annotation_columns:
-        kinds[find_column(where, headings, heading)] = LABEL
+    first = int(np.argmax(kinds != IGNORED))
+    if request.id_column is not False and _is_label(headings, rows, first):
+        kinds[first] = LABEL
+    named = [find_column(where, headings, heading) for heading in request.annotation_columns]
+    labels = [column for column in np.flatnonzero(kinds == LABEL).tolist() if column not in named]
+    kinds[named] = LABEL
 
+    id_column = None
     if isinstance(request.id_column, str):
-        id_column: int | None = find_column(where, headings, request.id_column)
-    else:
-        id_column = (
-            None if request.id_column is False else _find_ids(headings, rows, kinds, request)
-        )
-        if id_column is None:
-            notes.append(f"Found no id column. To name one, pass {option('id_column', 'NAME')}.")
-    if id_column is not None:
+        id_column = find_column(where, headings, request.id_column)
         kinds[id_column] = LABEL
+    elif request.id_column is None and (id_column := _ids(headings, rows, labels, first)) is None:
+        notes.append(f"Found no id column. To name one, pass {option('id_column', 'NAME')}.")
 
     numbers = np.flatnonzero(kinds == NUMBER)
     if not len(numbers):
@@ -71,8 +69,16 @@ def classify(
             f"{where} has no column of expression values: {name_some(headings, 6)} hold text or "
             "annotations. Check that it is the matrix and not a sample table."
         )
-    if not request.annotation_columns and not request.value_column:
-        _check_together(where, headings, kinds, numbers)
+    between = [column for column in labels if numbers[0] < column < numbers[-1]]
+    texts = [column for column in between if column == id_column or _is_text(cells(column), column)]
+    if texts and not request.value_column:
+        names = [heading or str(column + 1) for column, heading in enumerate(headings)]
+        before = [names[column] for column in numbers[numbers < texts[-1]]]
+        raise BigexError(
+            f"{where}: column {names[texts[-1]]!r} holds text, but there are numbers both after it "
+            f"and before it, in {name_some(before)}. Name the columns that are not expression "
+            f"with {option('annotation_columns', 'NAME')}."
+        )
     return kinds, id_column
 
 
@@ -87,80 +93,51 @@ def find_column(where: object, headings: list[str], name: str) -> int:
     )
 
 
-def _is_known(heading: str) -> bool:
-    return names_text(heading) or names_annotation(heading) or bool(_SUMMARY.fullmatch(heading))
-
-
 def _is_text(cells: list[str], column: int) -> bool:
-    """A few words among numbers are errors, to be reported with their line."""
+    """A few words among numbers are errors, to be reported with their line. So are ``5 rpm``."""
     present = [cell for cell in cells if not is_missing(cell)]
     if column == 0:
         return not all(map(is_number, present))
-    mangled = sum(cell.lstrip("-+(<>~$€£")[:1].isdigit() and " " in cell for cell in present)
-    if len(present) < 2 or mangled == len(present):
+    if len(present) < 2 or all(map(_SPOILED_NUMBER.fullmatch, present)):
         return False
     return 4 * sum(map(is_number, present)) < len(present)
 
 
-def _find_ids(
-    headings: list[str], rows: list[list[str]], kinds: NDArray[np.uint8], request: Request
-) -> int | None:
-    first = int(np.argmax(kinds != IGNORED))
-    cells = [row[first] for row in rows]
-    labels = [
-        c
-        for c in np.flatnonzero(kinds == LABEL).tolist()
-        if headings[c] not in request.annotation_columns
-    ]
+def _ids(headings: list[str], rows: list[list[str]], labels: list[int], first: int) -> int | None:
+    """The first column, unless it only counts or describes the rows and another names them."""
     named = [column for column in labels if headings[column] and names_ids(headings[column])]
-    counts_rows = are_serial_numbers(cells) and cells[:1] in (["0"], ["1"])
-    if named and (
-        names_annotation(headings[first]) or (counts_rows and not axis_of_heading(headings[first]))
-    ):
-        return next((column for column in named if column != first), first)
-    if kinds[first] == NUMBER and _numbers_are_ids(headings, rows, first):
-        return first
-    if first in named:
-        return first
-    for column in labels if first in labels else named + labels:
+    cells = [row[first] for row in rows]
+    counts_rows = cells[:1] in (["0"], ["1"]) and are_serial_numbers(cells)
+    if first not in labels or (counts_rows and not axis_of_heading(headings[first])):
+        labels = [column for column in named if column != first] + labels
+    for column in labels:
         distinct = len({row[column] for row in rows})
-        is_varied = 2 * distinct > len(rows) or column in named
-        is_varied |= column == first and (len(rows) < 8 or distinct > 20 or not headings[column])
-        if is_varied and not names_annotation(headings[column]):
-            return int(column)
+        is_varied = 2 * distinct > len(rows) or distinct > 20 or (column == first and len(rows) < 8)
+        if names_annotation(headings[column]):
+            if named:
+                return named[0]
+        elif is_varied or names_ids(headings[column]):
+            return column
     return None
 
 
-def _numbers_are_ids(headings: list[str], rows: list[list[str]], first: int) -> bool:
+def _is_label(headings: list[str], rows: list[list[str]], first: int) -> bool:
+    """Whether numbers in the first column name or count the rows."""
     heading, cells = headings[first], [row[first] for row in rows]
     if any(headings) and not heading:
         return True
-    if not all(map(is_whole, cells)):
+    if not cells or not all(map(is_whole, cells)):
         return False
     if any(len(cell) > 1 and cell[0] == "0" for cell in cells):
         return True
-    others = headings[first + 1 : first + _NEAR_AN_END]
+    others = headings[first + 1 : first + _NEIGHBOURS]
     is_alike = axis_of_ids([heading]) or (shape_of(heading) in map(shape_of, others))
     if len(set(cells)) < len(cells) or (heading and is_alike and not heading.isalpha()):
         return False
-    values = [cell for row in rows for cell in row[first + 1 : first + 20] if is_number(cell)]
+    values = [
+        cell for row in rows for cell in row[first + 1 : first + _NEIGHBOURS] if is_number(cell)
+    ]
     if len(cells) > 3 and 2 * sum(map(is_whole, values)) < len(values):
         return True
     ascending = all(int(a) < int(b) for a, b in pairwise(cells))
     return (ascending and len(cells) > 7) or (len(cells) > 3 and are_serial_numbers(cells))
-
-
-def _check_together(
-    where: object, headings: list[str], kinds: NDArray[np.uint8], numbers: NDArray[np.intp]
-) -> None:
-    """Numbers on both sides of a text column are rarely all expression."""
-    between = np.flatnonzero(kinds[numbers[0] : numbers[-1]] == LABEL) + numbers[0]
-    unknown = [column for column in between.tolist() if not _is_known(headings[column])]
-    if unknown:
-        names = [heading or str(column + 1) for column, heading in enumerate(headings)]
-        before = [names[column] for column in numbers[numbers < unknown[-1]]]
-        raise BigexError(
-            f"{where}: column {names[unknown[-1]]!r} holds text, but there are numbers both after "
-            f"it and before it, in {name_some(before)}. Name the columns that are not expression "
-            f"with {option('annotation_columns', 'NAME')}."
-        )

@@ -90,7 +90,8 @@ def _find_header(
     )
     width = Counter(row.width for row in reversed(rows) if row.width > 1).most_common(1)[0][0]
     late = [_ends(row) for row in rows if row.width == width][-20:]
-    numeric = [i for i, column in enumerate(zip(*late, strict=True)) if any(map(is_number, column))]
+    shares = [sum(map(is_number, column)) / len(late) for column in zip(*late, strict=True)]
+    numeric = [column for column, share in enumerate(shares) if share > (0 if column else 0.7)]
 
     def holds_numbers(row: Row) -> bool:
         cells = _ends(row)
@@ -177,8 +178,8 @@ def _heads_numbers(head: Head, first: Row, rest: list[Row]) -> bool:
     if len(names) == 1 or "0" in names or (shape_of(corner) in scheme and corner.isupper()):
         return False
     raise BigexError(
-        f"{head.where(first.start)}: this row, {corner!r} and whole numbers, may be a header or the "
-        f"first row of values. Pass {option('header')} or --no-header."
+        f"{head.where(first.start)}: this row, {corner!r} and whole numbers, may be a header or "
+        f"the first row of values. Pass {option('header')} or --no-header."
     )
 
 

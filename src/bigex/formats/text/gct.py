@@ -1,7 +1,7 @@
 """GCT 1.2 and 1.3, whose second line gives the size."""
 
 import re
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bigex.errors import BigexError
 from bigex.formats import limits
 from bigex.formats.request import Request
 from bigex.formats.text.body import Grammar
+from bigex.formats.text.columns import find_column
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.numbers import MISSING, find_notation
 from bigex.formats.text.rows import SEPARATORS, UNSPLIT, examples
@@ -57,7 +58,8 @@ def gct_layout(head: Head, request: Request) -> Layout:
     numbers = (cell for cells in first for cell in cells[1 + n_left :])
     kinds = np.full(len(headings), NUMBER, np.uint8)
     kinds[: 1 + n_left] = LABEL
-    kinds[np.isin(np.array(headings, object), request.annotation_columns)] = LABEL
+    for heading in request.annotation_columns:
+        kinds[find_column(head.name, headings, heading)] = LABEL
     notation = find_notation(head.name, numbers, separator, request.decimal)
     return Layout(
         f"GCT 1.{version}",
@@ -66,11 +68,11 @@ def gct_layout(head: Head, request: Request) -> Layout:
         head.line(start),
         headings,
         column_annotations=[
-            (name, [cell for cell, kind in zip(cells, kinds[1 + n_left :]) if kind == NUMBER])
+            (name, list(compress(cells, kinds[1 + n_left :] == NUMBER)))
             for name, cells in annotations
         ],
         missing=MISSING + _CMAP_MISSING * (version == "3"),
-        genes_in_rows=True,
+        rows_are="sample" if version == "3" and headings[0] == "sample" else "gene",
         declared_rows=n_genes,
     )
 
@@ -98,7 +100,7 @@ def _sizes(head: Head, version: str, start: int) -> tuple[int, int, int, int, in
         or not all(re.fullmatch(r"[0-9]{1,18}", w) for w in words)
     ):
         raise BigexError(
-            f"{head.where(start)}: a GCT 1.{version} file must give its numbers of rows and columns "
+            f"{head.where(start)}: a GCT 1.{version} file must count its rows and columns "
             "here. Add that line, or remove the first to have the file read as a plain table."
         )
     n_genes, n_samples, n_left, n_above = (*map(int, words), int(version == "2"), 0)[:4]

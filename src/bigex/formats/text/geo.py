@@ -38,8 +38,8 @@ def geo_layout(head: Head, request: Request) -> Layout:
     annotations = sample_annotations(head)
     if annotations and len(annotations[0][1]) != len(headings) - 1:
         raise BigexError(
-            f"{head.where(header.start)}: the table has {len(headings) - 1:,} samples but the lines "
-            f"above describe {len(annotations[0][1]):,}. Download the file again."
+            f"{head.where(header.start)}: the table has {len(headings) - 1:,} samples but the "
+            f"lines above describe {len(annotations[0][1]):,}. Download the file again."
         )
     kinds = np.array([LABEL] + [NUMBER] * (len(headings) - 1), np.uint8)
     return Layout(
@@ -49,7 +49,7 @@ def geo_layout(head: Head, request: Request) -> Layout:
         head.line(header.stop),
         headings,
         column_annotations=annotations,
-        genes_in_rows=True,
+        rows_are="gene",
         has_end_mark=True,
     )
 

@@ -9,6 +9,7 @@ from bigex.formats.text.numbers import MISSING
 from bigex.formats.text.rows import Excerpt
 from bigex.kernels.cells import NUMBER
 from bigex.store.location import Location
+from bigex.store.source import Axis
 
 _LEAST_BYTES = 2**16
 _ENOUGH_BYTES = 2**23
@@ -28,8 +29,8 @@ class Layout:
         Those of the first few rows.
     column_annotations
         What the lines above the numbers say about each column of them.
-    genes_in_rows
-        Whether the format itself puts genes in rows.
+    rows_are
+        Set where the format itself says so.
     """
 
     format: str
@@ -40,7 +41,7 @@ class Layout:
     first_ids: list[str] = field(default_factory=list)
     column_annotations: list[tuple[str, list[str]]] = field(default_factory=list)
     missing: tuple[str, ...] = MISSING
-    genes_in_rows: bool = False
+    rows_are: Axis | None = None
     declared_rows: int | None = None
     has_end_mark: bool = False
     notes: list[str] = field(default_factory=list)

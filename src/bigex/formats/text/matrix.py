@@ -9,16 +9,17 @@ from typing import Any
 import pandas as pd
 
 from bigex.errors import name_some
-from bigex.formats.orientation import Orientation, orient, rows_fit_better
+from bigex.formats.orientation import Orientation, orient
 from bigex.formats.overlap import overlapped
 from bigex.formats.reading import Reading
-from bigex.formats.request import Request, StartOver
+from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.tables import SampleTable
 from bigex.formats.streams import open_stream
 from bigex.formats.text.annotations import annotate
 from bigex.formats.text.body import PIECE_BYTES, Parsed, parse, pieces
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.tally import Tally
+from bigex.formats.vocabulary import unlike_the_rest
 from bigex.kernels.cells import LABEL
 from bigex.progress import track
 from bigex.store.source import Source
@@ -34,13 +35,13 @@ class TextMatrix:
     ) -> None:
         self.file, self._head, self._request, self._tables = head.file, head, request, tables
         self.layout, self._column_ids = layout, layout.column_ids
-        self.orientation = self._orient()
+        self.orientation = self._orient(layout.first_ids, is_complete=False)
         self.rows_are = self.orientation.rows_are
         layout.grammar = replace(
             layout.grammar, dtype=request.dtype, has_summaries=self.rows_are == "gene"
         )
         self.tally = Tally(self.file, layout, self.rows_are)
-        self.notes = [self.orientation.note, *layout.notes]
+        self.notes = layout.notes
 
     def read(self, on_cluster: bool) -> Reading:
         head, layout = self._head, self.layout
@@ -59,15 +60,13 @@ class TextMatrix:
         is_clear = self._tables and self.rows_are == "gene" and self.orientation.is_certain
         return Reading(source, self.notes, self._columns() if is_clear else None)
 
-    def _orient(self) -> Orientation:
-        layout, id_column = self.layout, self.layout.grammar.id_column
-        if layout.genes_in_rows and not self._request.samples_in:
-            return Orientation("gene", f"as in every {layout.format} file")
-        corner = "" if id_column is None else layout.headings[id_column]
-        names = [layout.headings[column] for column in layout.grammar.columns(LABEL)]
-        return orient(
-            self._request, self._tables, self._column_ids, layout.first_ids, corner, names
-        )
+    def _orient(self, row_ids: list[str], is_complete: bool) -> Orientation:
+        layout, grammar = self.layout, self.layout.grammar
+        if layout.rows_are and not self._request.samples_in:
+            return Orientation(layout.rows_are, f"as this {layout.format} file is laid out")
+        ids_first = sorted(grammar.columns(LABEL), key=lambda column: column != grammar.id_column)
+        evidence = self._column_ids, row_ids, [layout.headings[column] for column in ids_first]
+        return orient(self._request, self._tables, *evidence, is_complete=is_complete)
 
     def _stream(self) -> Iterator[Parsed]:
         grammar = self.layout.grammar
@@ -87,13 +86,20 @@ class TextMatrix:
 
     def _labels(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         rows, columns = self.tally.row_labels(), self._columns()
-        is_open = self._tables and self.rows_are == "gene" and not self.orientation.is_certain
-        if is_open and rows_fit_better(self._tables, self._column_ids, list(rows.index)):
-            raise StartOver({"samples_found_in_rows": True})
-        if len(rows.columns) and not self.layout.genes_in_rows:
+        if not self.orientation.is_certain:
+            self.orientation = self._orient(rows.index.tolist(), is_complete=True)
+        if self.orientation.rows_are != self.rows_are:
+            raise StartOver({"found_orientation": self.orientation})
+        self.notes.insert(0, self.orientation.note)
+        if len(rows.columns) and not self.layout.rows_are:
             self.notes.append(f"Kept {name_some(rows.columns, 8)} as {self.rows_are} annotations.")
         if names := [name for name, _ in self.tally.summaries]:
             self.notes.append(f"Kept the rows {name_some(names, 8)} as sample annotations.")
+        if odd := unlike_the_rest(self._column_ids):
+            self.notes.append(
+                f"Took {name_some(odd)} as expression, though named unlike the other columns. If "
+                f"that is wrong, pass {option('annotation_columns', odd[0])}."
+            )
         if self.tally.infinite:
             self.notes.append(f"{self.tally.infinite:,} values are infinite. bx.Clip bounds them.")
         return (columns, rows) if self.rows_are == "gene" else (rows, columns)

@@ -1,12 +1,12 @@
 """Many files of one sample each, merged by gene id."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ def read_samples(files: Sequence[Location], request: Request, on_cluster: bool) 
         accounts += (account for batch in found for account in batch)
 
     notes = [
-        f"Read {len(files):,} files of one sample each, with genes in rows, taking the column "
+        f"Read one sample from each file, with genes in rows, taking the column "
         f"{first.column or 'of numbers'!r}. To take another, pass {option('value_column', 'NAME')}."
     ]
     labels = partial(_labels, files, samples, genes.table, accounts, notes)
@@ -102,12 +102,16 @@ def sample_names(files: Sequence[Location]) -> list[str]:
         return names
     paths = [re.split(r"[/\\]", file.shown) for file in files]
     if len(files) == 1:
-        return [re.split(r"[/\\]", files[0].path if len(paths[0]) == 1 else files[0].shown)[-2]]
+        return paths[0][-2:-1] or [files[0].name]
     if len(set(names)) == 1 and len({tuple(path[:-1]) for path in paths}) == len(files):
         paths = [path[:-1] for path in paths]
-    start = len(os.path.commonprefix(paths))
-    end = len(os.path.commonprefix([path[:start:-1] for path in paths]))
-    return ["/".join(path[start : len(path) - end]) for path in paths]
+    start, end = _n_shared(paths), _n_shared([path[::-1] for path in paths])
+    return ["/".join(path[start : len(path) - end]) or path[-1] for path in paths]
+
+
+def _n_shared(paths: list[list[str]]) -> int:
+    levels = zip(*paths, strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
 
 
 def _keys(table: pd.DataFrame) -> pd.Index:

@@ -93,7 +93,7 @@ def find_notation(
     telling = [cell for cell in marked if not _EITHER.fullmatch(cell)]
     if not telling:
         raise BigexError(
-            f"{where}: the mark in {unusual[0]!r} may be a decimal mark or stand between thousands. "
+            f"{where}: the mark in {unusual[0]!r} may be for decimals or for thousands. "
             f"Name the decimal mark: pass {option('decimal', '.')} or --decimal ,"
         )
     decimal = max(".,", key=lambda mark: sum(bool(Notation(mark).plain(c)) for c in telling))

@@ -1,6 +1,7 @@
 """Text in memory as rows of cells, split by the same kernel that reads the matrix."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from bigex.kernels.cells import split_row
 from bigex.kernels.decimals import PADDING
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
+_COMMENT = re.compile(rb"!|#(?!N/A|REF!|VALUE!|NAME\?)")  # those are ids that a spreadsheet lost
 #: A separator that no text has, to get whole lines.
 UNSPLIT = "\0"
 _FEWEST_EXAMPLES, _MOST_EXAMPLES, _ENOUGH_CELLS = 4, 1000, 30_000
@@ -36,7 +38,7 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.content.startswith((b"#", b"!"))
+        return bool(_COMMENT.match(self.content))
 
     @property
     def filled(self) -> int:

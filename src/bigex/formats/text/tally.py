@@ -66,8 +66,8 @@ class Tally:
             raise BigexError(f"{self._file}: {size_disagrees(declared or 0, found, 'genes')}")
         if self._layout.has_end_mark and not self._ended and not request.ignore_declared_size:
             raise BigexError(
-                f"{self._file} stops at line {self._line - 1:,} without its closing line. If it was "
-                f"cut short, download it again. Otherwise pass {option('ignore_declared_size')}."
+                f"{self._file} stops at line {self._line - 1:,} without its closing line. If it "
+                f"was cut short, download it again. Else pass {option('ignore_declared_size')}."
             )
         if not self.n_rows:
             raise BigexError(f"{self._file} has a header but no rows. Check that it is complete.")
@@ -88,7 +88,8 @@ class Tally:
                 if is_long
                 else "If the file was cut short, download it again. Write NA for a missing value."
             )
-            return f"{where}: expected {grammar.n_values:,} values{of_row} but found {found:,}. {advice}"
+            expected = f"expected {grammar.n_values:,} values{of_row}"
+            return f"{where}: {expected} but found {found:,}. {advice}"
 
         cell, heading = cells[fault.column], self._layout.headings[fault.column]
         advice = (
