@@ -1,3 +1,4 @@
+from . import plot as plot
 from .analysis.alignment import align as align
 from .analysis.differential import differential_expression as differential_expression
 from .analysis.saved.models import load_model as load_model

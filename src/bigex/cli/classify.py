@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 def classify(store: str, out: str, overwrite: bool, test_size: float | None, **how: Any) -> None:
     """Fit a recipe to predict a label, and score it on samples that it has not seen.
 
-    Writes metrics.json, predictions.tsv, confusion.tsv and model/, and search.tsv if the recipe
-    lists values to try. A recipe with no classifier ends in 3 nearest neighbours.
+    Writes report.html, metrics.json, predictions.tsv, confusion.tsv and model/, and search.tsv if
+    the recipe lists values to try. A recipe with no classifier ends in 3 nearest neighbours.
 
     \b
     Examples:
@@ -73,13 +73,17 @@ def run_classify(
     """Classify a store, write the results and print the scores."""
     from bigex.analysis import classification
     from bigex.analysis.recipes import load_recipe
-    from bigex.analysis.results import results_folder, write_results
+    from bigex.analysis.results import REPORT, results_folder, write_results
+    from bigex.report.page import render
+    from bigex.store.location import redact
     from bigex.store.reading import open_store
 
     X, steps = open_store(store), load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
         result = classification.classify(X, recipe=steps, seed=seed, **how)
         write_results(result, folder, command)
+        if report:
+            (folder / REPORT).write_bytes(render(result, redact(store), command))
     click.echo(_summary(result))
 
 

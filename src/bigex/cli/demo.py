@@ -47,7 +47,7 @@ def demo(out: Path, overwrite: bool) -> None:
 
     command = _show("classify", store, "--label", "tissue", "--recipe", "gtex", "--out", results)
     run_classify(store, results, command, overwrite=True, recipe="gtex", label="tissue")
-    say(f"\nThe results are in {results}.")
+    say(f"\nThe results are in {results}. Open report.html there in a browser.")
 
 
 def _show(*arguments: str) -> str:

@@ -1,0 +1,87 @@
+"""The report of a classification: one HTML file, with no script and nothing to fetch."""
+
+import platform
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from bigex import __version__
+from bigex.analysis.evaluation import Evaluation
+from bigex.engine.budget import MiB
+from bigex.errors import BigexError
+from bigex.progress import doing
+from bigex.report.charts import density_panels, pca_scatter
+from bigex.report.styles import MOST_CLASSES, back_to_front
+
+LIBRARIES = ("numpy", "scipy", "numba", "pandas", "xarray", "dask", "zarr", "scikit-learn")
+MOST_MISTAKES, MOST_CANDIDATES = 8, 15
+
+
+def render(result: Evaluation, store: str, command: str) -> bytes:
+    """The page for ``result``, which ``command`` made from ``store``."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("bigex.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "count": "{:,}".format,
+        "percent": "{:.1%}".format,
+        "mebibytes": lambda size: f"{size / MiB:,.0f} MiB",
+        "back_to_front": back_to_front,
+    }
+    templates.tests["missing"] = lambda value: pd.isna(value) is True
+    with doing("Drawing the report"):
+        panels, scatter = _or_reason(density_panels, result), _or_reason(pca_scatter, result)
+    classes = result.per_class.sort_values("accuracy", kind="stable")
+    page = templates.get_template("page.html").render(
+        result=result,
+        store=store,
+        command=command,
+        panels=panels,
+        scatter=scatter,
+        classes=list(classes.itertuples()),
+        confusion=_confusion_rows(result) if len(classes) <= MOST_CLASSES else None,
+        mistakes=_mistakes(result),
+        candidates=_best_candidates(result),
+        versions={"bigex": __version__, "Python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def _or_reason(figure: Callable[[Evaluation], Any], result: Evaluation) -> Any:
+    """A figure, or why there is none. Data that cannot be drawn must not cost the results."""
+    try:
+        return figure(result)
+    except BigexError as error:
+        return str(error)
+
+
+def _confusion_rows(result: Evaluation) -> list[tuple[Any, list[tuple[int, float]]]]:
+    """Each class, with the count and the share of its samples that went to every class."""
+    table = result.confusion
+    counts = table.to_numpy()
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    return [
+        (name, list(zip(row.tolist(), share.tolist(), strict=True)))
+        for name, row, share in zip(table.index, counts, shares, strict=True)
+    ]
+
+
+def _mistakes(result: Evaluation) -> list[tuple[tuple[Any, Any], int]]:
+    wrong = result.predictions[~result.right].groupby(["label", "predicted"]).size()
+    return list(wrong.nlargest(MOST_MISTAKES).items())
+
+
+def _best_candidates(result: Evaluation) -> list[dict[str, Any]]:
+    if result.search is None:
+        return []
+    ranked = result.search.sort_values(["chosen", "accuracy"], ascending=False, kind="stable")
+    return list(ranked.head(MOST_CANDIDATES).to_dict("records"))

@@ -1,0 +1,1 @@
+"""The plots of ``bigex.plot``, drawn with matplotlib."""

@@ -1,0 +1,85 @@
+"""What the plots share: their axes, their legends, and text that stays text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from bigex.errors import BigexError
+
+LONGEST_NAME = 56
+LEGEND_ROWS = 31
+#: The font size of class and gene names in points, and the inches that a letter or a line takes.
+SMALL, LETTER, LINE = 8, 0.062, 0.17
+
+
+def axes_for(
+    ax: Any, size: tuple[float, float], shape: tuple[int, int] = (1, 1), **how: Any
+) -> NDArray[Any]:
+    """The user's axes, or those of a new figure of ``size`` inches, as an array of ``shape``."""
+    if ax is None:
+        _, axes = plt.subplots(*shape, figsize=size, layout="constrained", squeeze=False, **how)
+        for panel in axes.flat:
+            panel.spines[["top", "right"]].set_visible(False)
+        return np.asarray(axes)
+    if np.size(ax) != shape[0] * shape[1]:
+        raise BigexError(
+            f"This plot needs {shape[0]} × {shape[1]} axes, as from plt.subplots{shape}, but ax "
+            f"has {np.size(ax)}."
+        )
+    return np.reshape(ax, shape)
+
+
+def plain(name: object) -> str:
+    r"""A name on one line of bounded length, which matplotlib will not read as mathematics.
+
+    >>> print(plain("$x$"))
+    \$x\$
+    """
+    text, half = " ".join(str(name).split()), LONGEST_NAME // 2
+    if len(text) > LONGEST_NAME:
+        text = f"{text[: half - 1]}…{text[-half:]}"
+    return text.replace("$", r"\$")
+
+
+def text_width(names: Sequence[object]) -> float:
+    """About how many inches the longest name takes."""
+    return LETTER * max((len(plain(name)) for name in names), default=0)
+
+
+def legend_size(names: Sequence[object]) -> tuple[float, float]:
+    """About how many inches wide and high ``add_legend`` draws these names."""
+    if not names:
+        return 0, 0
+    columns = _columns(len(names))
+    return columns * (text_width(names) + 0.5), LINE * -(-len(names) // columns) + 0.9
+
+
+def add_legend(
+    axes: NDArray[Any], marks: Sequence[Line2D], names: Sequence[object], title: object = None
+) -> None:
+    """Put a legend to the right of the axes, where it hides no data."""
+    how: dict[str, Any] = {
+        "title": None if title is None else plain(title),
+        "ncols": _columns(len(names)),
+        "fontsize": SMALL,
+        "title_fontsize": SMALL + 1,
+        "alignment": "left",
+        "frameon": False,
+        "labelspacing": 0.4,
+        "handletextpad": 0.4,
+        "columnspacing": 1,
+    }
+    corner, labels = axes[0, -1], [plain(name) for name in names]
+    if len(axes) > 1:  # a legend on one panel would stretch its row of the grid
+        corner.figure.legend(marks, labels, loc="outside right upper", **how)
+    else:
+        margin = 1.12 if corner.name == "3d" else 1.01
+        corner.legend(marks, labels, loc="upper left", bbox_to_anchor=(margin, 1), **how)
+
+
+def _columns(n_names: int) -> int:
+    return -(-n_names // LEGEND_ROWS)
