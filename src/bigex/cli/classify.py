@@ -13,6 +13,10 @@ from bigex.errors import BigexError
 if TYPE_CHECKING:
     from bigex.analysis.evaluation import Evaluation
 
+report_option = click.option(
+    "--no-report", "report", flag_value=False, default=True, help="Write no report.html."
+)
+
 
 @click.command()
 @click.argument("store")
@@ -36,7 +40,7 @@ if TYPE_CHECKING:
     help="Seeds the splits and the estimators.",
 )
 @click.option("--stages", "by_stage", is_flag=True, help="Also score after each step.")
-@click.option("--no-report", "report", flag_value=False, default=True, help="Write no report.html.")
+@report_option
 @computes
 def classify(store: str, out: str, overwrite: bool, test_size: float | None, **how: Any) -> None:
     """Fit a recipe to predict a label, and score it on samples that it has not seen.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bigex.cli.classify import run_classify
+from bigex.cli.classify import report_option, run_classify
 from bigex.cli.shared import computes
 from bigex.progress import say
 
@@ -21,8 +21,9 @@ SAMPLES, GENES = 2_000, 4_000
     show_default=True,
     help="The folder for the demo's files, which each run writes again.",
 )
+@report_option
 @computes
-def demo(out: Path, overwrite: bool) -> None:
+def demo(out: Path, overwrite: bool, report: bool) -> None:
     """Write a small simulated cohort as .gct.gz, convert it and classify its tissues.
 
     \b
@@ -46,8 +47,10 @@ def demo(out: Path, overwrite: bool) -> None:
     convert(matrix, store, samples=table, overwrite=True)
 
     command = _show("classify", store, "--label", "tissue", "--recipe", "gtex", "--out", results)
-    run_classify(store, results, command, overwrite=True, recipe="gtex", label="tissue")
-    say(f"\nThe results are in {results}. Open report.html there in a browser.")
+    run_classify(
+        store, results, command, overwrite=True, recipe="gtex", label="tissue", report=report
+    )
+    say(f"\nThe results are in {results}." + report * " Open report.html there in a browser.")
 
 
 def _show(*arguments: str) -> str:
