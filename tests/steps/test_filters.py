@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from matrices import chunked_at_random, expression, labelled, seeds
+from matrices import Counted, chunked_at_random, expression, labelled, seeds
 from numpy.testing import assert_array_equal
 
 import bigex as bx
@@ -56,3 +56,15 @@ def test_keeping_no_gene_shows_the_range():
 def test_a_fold_change_needs_positive_values():
     with pytest.raises(bx.BigexError, match=r"gene 'g1' falls to 0\. Put Clip"):
         bx.FoldChangeFilter(2).fit(labelled(np.array([[1.0, 0], [5, 5]])))
+
+
+def test_a_scaler_reuses_the_moments_of_the_filter_before_it():
+    values = expression(np.random.default_rng(0))
+    source = Counted(values)
+    kept = bx.VarianceFilter(top=9).fit_transform(source.X)
+    scaler = bx.StandardScaler().fit(kept)
+    assert source.passes == 1
+    np.testing.assert_allclose(scaler.var_, kept.values.var(0))
+
+    kept[0] = 1000
+    np.testing.assert_allclose(bx.StandardScaler().fit(kept).var_, kept.values.var(0))

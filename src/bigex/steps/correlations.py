@@ -8,7 +8,6 @@ from bigex.engine.bands import collect, map_bands
 from bigex.engine.staging import stage, stage_transposed
 from bigex.engine.sweeps import sweep
 from bigex.kernels.correlations import EarlierPartners
-from bigex.kernels.moments import combine, moments_of
 from bigex.kernels.values import take_columns
 from bigex.steps.filters import GeneFilter
 from bigex.steps.labelled import Labelled
@@ -32,7 +31,7 @@ class CorrelationFilter(GeneFilter):
         self._need_number("threshold", 0, 1)
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        (n, d), moments = data.values.shape, data.fold(moments_of, combine)
+        (n, d), moments = data.values.shape, data.moments
         scale = 1 / np.sqrt(np.where(moments.squares > 0, moments.squares, np.inf))
         # Mixed samples rule pairs out sooner than samples that are sorted by tissue.
         mixed = np.random.default_rng(0).permutation(n).astype(np.uint32)

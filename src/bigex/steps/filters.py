@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.errors import BigexError
-from bigex.kernels.moments import combine, moments_of
 from bigex.kernels.values import count_reaching
+from bigex.progress import doing
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
 
@@ -20,6 +20,13 @@ class GeneFilter(Transformer):
     """A subclass's ``_fit`` works out a statistic and a comparison, and calls ``_keep``."""
 
     support_: NDArray[np.bool_]
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit and select. A scaler or filter that follows reuses the moments that this one took."""
+        data = self._remember(X)
+        with doing(f"Fitting {type(self).__name__}"):
+            self._fit(data, y)
+        return self._transform(data)
 
     def get_support(self, indices: bool = False) -> Array:
         """Which genes are kept, as a mask or as positions."""
@@ -60,7 +67,7 @@ class SumFilter(GeneFilter):
         self._need_number("threshold")
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        self.sums_ = data.fold(moments_of, combine).total
+        self.sums_ = data.moments.total
         self._keep(self.sums_ > self.threshold, self.sums_, "sums", data)
 
 
@@ -84,7 +91,7 @@ class VarianceFilter(GeneFilter):
             self._need_number("top", 1, whole=True)
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        self.variances_ = data.fold(moments_of, combine).variance()
+        self.variances_ = data.moments.variance()
         support = self.variances_ > self.threshold
         if self.top is not None:
             support[np.argsort(-self.variances_, kind="stable")[self.top :]] = False
@@ -129,7 +136,7 @@ class RangeFilter(GeneFilter):
         self._need_range()
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        moments = data.fold(moments_of, combine)
+        moments = data.moments
         self.data_min_, self.data_max_ = moments.low, moments.high
         support = moments.n == len(data.values)
         # In the data's own precision, so that a stored 0.1 is inside a range that ends at 0.1.
@@ -156,7 +163,7 @@ class FoldChangeFilter(GeneFilter):
         self._need_number("threshold")
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        moments = data.fold(moments_of, combine)
+        moments = data.moments
         if moments.low[lowest := moments.low.argmin()] <= 0:
             raise BigexError(
                 f"A fold change needs positive values, but gene '{data.gene_names[lowest]}' falls "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import dask.array as da
@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 
 from bigex.engine.bands import Band, Matrix, Summary, fold, map_bands
 from bigex.errors import BigexError, name_some, naming, suggest
+from bigex.kernels.moments import Moments, combine, moments_of
 from bigex.kernels.values import take_columns
 
 Ids = NDArray[np.object_]
@@ -43,6 +44,12 @@ class Labelled:
         """The columns' ids, or else their positions."""
         return range(self.values.shape[1]) if self.genes is None else self.genes
 
+    @cached_property
+    def moments(self) -> Moments:
+        """Each column's moments. One pass, unless the filter that chose the columns knew them."""
+        known: dict[str, Moments] = getattr(self.values, "known_moments", {})
+        return known.get(getattr(self.values, "name", "")) or self.fold(moments_of, combine)
+
     def map(self, kernel: Callable[..., Band], *per_row: Any, **shared: Any) -> Matrix:
         """``map_bands``, with ids in place of positions in the kernel's complaints."""
         named = partial(naming, kernel)
@@ -64,9 +71,14 @@ class Labelled:
     def select(self, columns: NDArray[np.intp]) -> Self:
         """Keep some columns, in the order given."""
         chosen = columns.astype(np.uint32)
+        values: Any = map_bands(take_columns, self.values, width=len(chosen), columns=chosen)
+        if "moments" in vars(self) and isinstance(values, da.Array):
+            # By name, since assigning to a Dask array changes its name and its values in place.
+            kept = Moments(*(statistic[columns] for statistic in self.moments))
+            vars(values)["known_moments"] = {values.name: kept}
         return replace(
             self,
-            values=map_bands(take_columns, self.values, width=len(chosen), columns=chosen),
+            values=values,
             genes=None if self.genes is None else self.genes[columns],
             columns=columns if self.columns is None else self.columns[columns],
         )

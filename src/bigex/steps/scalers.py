@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from bigex.engine.bands import map_bands
 from bigex.errors import BigexError
-from bigex.kernels.moments import combine, moments_of
 from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Labelled
@@ -29,7 +28,7 @@ class StandardScaler(Transformer):
         self.with_std = with_std
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        moments = data.fold(moments_of, combine)
+        moments = data.moments
         self.mean_, self.var_ = moments.mean, moments.variance()
         seen = moments.n.astype(np.int64)
         self.n_samples_seen_ = seen if np.ptp(seen) else int(seen[0])
@@ -61,7 +60,7 @@ class MinMaxScaler(Transformer):
             raise BigexError(f"feature_range must be (low, high), not {self.feature_range!r}.")
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        moments, (low, high) = data.fold(moments_of, combine), self.feature_range
+        moments, (low, high) = data.moments, self.feature_range
         extremes = np.where(moments.n > 0, [moments.low, moments.high], np.nan)
         self.data_min_, self.data_max_ = extremes
         self.data_range_, self.n_samples_seen_ = self.data_max_ - self.data_min_, len(data.values)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from bigex.engine.bands import map_bands
-from bigex.kernels.moments import combine, moments_of
 from bigex.kernels.values import fill_missing, log2
 from bigex.progress import say
 from bigex.steps.base import Transformer
@@ -64,7 +63,7 @@ class MeanImputer(GeneFilter):
     """
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        self.statistics_ = data.fold(moments_of, combine).mean
+        self.statistics_ = data.moments.mean
         self._keep(~np.isnan(self.statistics_), self.statistics_, "means", data)
         if empty := np.count_nonzero(~self.support_):
             say(f"MeanImputer drops {empty:,} genes that have no value in any training sample.")
