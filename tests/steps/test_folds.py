@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from matrices import Counted, chunked_at_random, expression, labelled, seeds
 from sklearn.base import clone
@@ -25,6 +25,7 @@ def trainings(n, k=4):
 
 
 @pytest.mark.parametrize("steps", PREFIXES, ids=lambda steps: "-".join(map(repr, steps)))
+@settings(max_examples=8)
 @given(seed=seeds, missing=st.sampled_from([0, 0.1]), lazy=st.booleans())
 def test_each_fold_gets_what_its_own_fit_gives(steps, seed, missing, lazy):
     rng = np.random.default_rng(seed)

@@ -14,7 +14,7 @@ from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.fitting import Stage, fit_stages, measured
 from bigex.analysis.folds import Design, Fold
 from bigex.analysis.recipes import Recipe, step_name
-from bigex.analysis.search import predict_folds, search
+from bigex.analysis.search import loaded_if_small, predict_folds, search
 from bigex.analysis.splits import Rows, take_samples
 from bigex.errors import BigexError, name_some
 from bigex.progress import say
@@ -67,6 +67,7 @@ def classify(
     """
     X = samples_first(X)
     labelled, design = _labelled(X, label, groups, seed)
+    labelled = loaded_if_small(labelled)
     recipe.check(labelled)
     folds = [design.hold_out(test_size)] if cv is None else design.folds(cv)
     rows = folds[0][0] if cv is None else np.arange(len(labelled))

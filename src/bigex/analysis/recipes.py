@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
 
 from bigex.analysis.catalogue import find_estimator
 from bigex.engine.bands import collect, fold, take_rows
@@ -73,9 +74,15 @@ class Recipe:
                 f"{self.name} lists several values for {varied[0]}, and only `bigex classify` can "
                 "choose among them. Keep one."
             )
+        steps = [clone(choice.step) for [choice] in self.steps]
+        if y is None and (needy := [step for step in steps if get_tags(step).target_tags.required]):
+            raise BigexError(
+                f"{step_name(needy[0])} in {self.name} learns from labels. Leave it out, or name "
+                "them, as in `bigex transform --label COLUMN`."
+            )
         self.check(X)
-        for [choice] in self.steps:
-            X = clone(choice.step).fit_transform(X, y)
+        for step in steps:
+            X = step.fit_transform(X, y)
         return X
 
 

@@ -73,19 +73,23 @@ def predict_folds(
         yield _predictions(levels[done:], *sides, y[train])
 
 
-def kept(X: xr.DataArray) -> xr.DataArray:
+def loaded_if_small(X: xr.DataArray) -> xr.DataArray:
+    """Graphs would cost more than the work, on a matrix that is no larger than a band."""
+    small = X.nbytes <= budget.SMALLEST_BAND and budget.can_hold(X.nbytes)
+    return X.copy(deep=False, data=collect(X.data)) if small else X
+
+
+def _kept(X: xr.DataArray) -> xr.DataArray:
     """The same matrix, computed once for the several readers that follow."""
-    if not isinstance(X.data, da.Array):
-        return X
-    small = X.nbytes <= budget.LARGEST_BAND and budget.can_hold(X.nbytes)
-    return X.copy(deep=False, data=collect(X.data) if small else stage(X.data).matrix)
+    X = loaded_if_small(X)
+    return X.copy(deep=False, data=stage(X.data).matrix) if isinstance(X.data, da.Array) else X
 
 
 def _predictions(levels: Levels, train: Any, test: Any, y: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """What each candidate predicts, in the order of ``product``, by a walk down their tree."""
     choices, *rest = levels
     if len(choices) > 1:
-        train, test = kept(train), kept(test)
+        train, test = _kept(train), _kept(test)
     for choice in choices:
         step = clone(choice.step)
         if rest:

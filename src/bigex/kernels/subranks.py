@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.kernels.jit import kernel
-from bigex.kernels.ranks import _add_stretched, code_dtype, rank_rows
+from bigex.kernels.ranks import add_stretched, code_dtype, rank_rows
 
 Array = NDArray[Any]
 
@@ -57,7 +57,7 @@ def _add_remaining(ordered: Array, rows: Array, removed: Array, total: Array) ->
             start, n = start + run + 1, n + run
             if last:
                 break
-        _add_stretched(remaining[:n], total)
+        add_stretched(remaining[:n], total)
 
 
 @kernel

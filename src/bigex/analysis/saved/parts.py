@@ -78,7 +78,7 @@ def read_matrix(folder: Location, entries: list[Entry]) -> Matrix:
     if dtype not in ("<f4", "<f8"):
         raise damaged(folder, f"its training set holds {dtype!r} values")
     loaders = [partial(read_array, folder, entry) for entry in entries]
-    return from_bands(loaders, [entry["shape"][0] for entry in entries], width, dtype[1:])
+    return from_bands(loaders, [entry["shape"][0] for entry in entries], width, np.dtype(dtype[1:]))
 
 
 def damaged(folder: Location, fault: str) -> BigexError:
