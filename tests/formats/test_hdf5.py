@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import dask
 import dask.array as da
 import numpy as np
@@ -14,8 +16,8 @@ h5py = pytest.importorskip("h5py")
 
 
 @pytest.fixture(autouse=True)
-def _many_bands():
-    with tiny_blocks():
+def _many_bands(request):
+    with nullcontext() if "data" in request.fixturenames else tiny_blocks():
         yield
 
 
@@ -40,6 +42,12 @@ def test_dense_and_sparse_anndata_convert(tmp_path, layout, X, given_as):
         source.write_h5ad(path := tmp_path / "x.h5ad", compression="gzip")
         source = path if given_as == "file" else anndata.read_h5ad(path, backed="r")
     xr.testing.assert_equal(bx.convert(source, tmp_path / "x.zarr"), X)
+
+
+def test_a_file_that_the_user_has_open_converts(tmp_path):
+    as_anndata(matrix()).write_h5ad(tmp_path / "x.h5ad")
+    with h5py.File(tmp_path / "x.h5ad"):
+        xr.testing.assert_equal(bx.convert(tmp_path / "x.h5ad", tmp_path / "x.zarr"), matrix())
 
 
 def test_a_matrix_compressed_by_genes_converts(tmp_path):

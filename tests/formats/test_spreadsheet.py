@@ -1,8 +1,9 @@
+import numpy as np
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bigex.formats.spreadsheet import guard, unguard, write_table
+from bigex.formats.spreadsheet import ROWS_AT_ONCE, guard, unguard, write_table
 
 
 @settings(max_examples=300)
@@ -19,6 +20,17 @@ def test_a_table_has_its_ids_headings_and_cells_guarded(tmp_path):
         {"=class": pd.Categorical(["@a", None]), "t": [-1.5, 2]}, pd.Index(["=1+1", "b"], name="id")
     )
     write_table(table, tmp_path / "x.csv", overwrite=False)
-    assert (tmp_path / "x.csv").read_text() == "id,'=class,t\n'=1+1,'@a,-1.5\nb,,2.0\n"
+    assert (tmp_path / "x.csv").read_text() == "id,'=class,t\n'=1+1,'@a,-1.5\nb,,2\n"
     write_table(table, tmp_path / "x.tsv", overwrite=False, index=False)
-    assert (tmp_path / "x.tsv").read_text() == "'=class\tt\n'@a\t-1.5\n\t2.0\n"
+    assert (tmp_path / "x.tsv").read_text() == "'=class\tt\n'@a\t-1.5\n\t2\n"
+
+
+def test_a_long_table_reads_back_exactly(tmp_path):
+    genes = ["a,b", 'c"d', "e\nf", "NADK", *map("g{}".format, range(ROWS_AT_ONCE // 2))]
+    index = pd.MultiIndex.from_product([[1, 2, 3], genes], names=["class", "gene"])
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(index), 2)), index, ["t", "p"])
+    table.iloc[:2] = [[np.nan, 1e-300], [-np.inf, np.nan]]
+    write_table(table, path := tmp_path / "x.csv.gz", overwrite=False)
+    assert pd.read_csv(path, index_col=[0, 1], float_precision="round_trip").equals(table)
+    write_table(table[:0], path, overwrite=True)
+    assert list(pd.read_csv(path)) == ["class", "gene", "t", "p"]

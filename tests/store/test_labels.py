@@ -46,6 +46,10 @@ def test_annotations_keep_any_name(tmp_path, drawn):
         (pd.array([2**53 + 1, None], "Int64"), np.array(["9007199254740993", np.nan], object)),
         (pd.array([1, None], "Int64"), np.array([1, np.nan])),
         (pd.Categorical([2, 1]), np.array([2, 1])),
+        (
+            np.array(["9999-12-31", "NaT"], "M8[s]"),
+            np.array(["9999-12-31 00:00:00", np.nan], object),
+        ),
         ([True, False], np.array([True, False])),
         (np.array([1, 2], "uint8"), np.array([1, 2], "uint8")),
         (pd.to_datetime(["2020-02-29", None]), np.array(["2020-02-29", "NaT"], "M8[ns]")),

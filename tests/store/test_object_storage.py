@@ -143,6 +143,8 @@ def test_a_missing_chunk_is_an_error(bucket):
 def test_a_missing_bucket_is_explained(bucket, options):
     with pytest.raises(bx.BigexError, match="There is no store at"):
         bx.open("s3://absent/x.zarr", storage_options=options)
+    with pytest.raises(bx.BigexError, match="is a whole bucket"):
+        bx.write(NEW, bucket)
     for name in ("x.zarr", "x.csv"):
         with pytest.raises(bx.BigexError, match="s3://absent/x"):
             bx.write(NEW, f"s3://absent/{name}", storage_options=options)
@@ -161,6 +163,12 @@ def test_an_unreachable_server_is_a_plain_error(monkeypatch, listening):
             bx.open("s3://b/x.zarr", storage_options=options)
         with pytest.raises(bx.BigexError, match="Cannot reach"):
             bx.write(NEW, "s3://b/x.zarr", storage_options=options)
+
+
+def test_a_key_inside_a_url_is_refused_unshown(options):
+    with pytest.raises(bx.BigexError, match=r"^The URL of s3://b/x\.zarr has a key") as caught:
+        bx.open(f"s3://dummy-key:a/{SECRET}@b/x.zarr", storage_options=options)
+    assert "dummy" not in str(caught.value)
 
 
 def test_an_error_shows_no_credential(bucket):

@@ -23,12 +23,9 @@ def opened(location: Location) -> Iterator[Any]:
     """Open a file. Whatever goes wrong while reading it is reported as its fault."""
     h5py = extra("h5py", "h5")
     try:
-        if location.is_local:
-            with h5py.File(location.path, locking=False) as file:
-                yield file
-        else:
-            with location.open() as stream, h5py.File(stream) as file:
-                yield file
+        # A Python file works for URLs too, and is no rival for HDF5's lock if the user has it open.
+        with location.open() as stream, h5py.File(stream) as file:
+            yield file
     except BigexError:
         raise
     except (OSError, LookupError, RuntimeError, TypeError, ValueError) as error:

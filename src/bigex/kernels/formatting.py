@@ -119,7 +119,7 @@ def _scaled(mantissa: float, exponent: int) -> tuple[int, float, float, int]:
     row = exponent - _LEAST_EXPONENT
     scale = _SCALES[row, 0]
     product = mantissa * scale
-    error = _fused_multiply_add(mantissa, scale, -product)  # type: ignore[call-arg]
+    error: float = _fused_multiply_add(mantissa, scale, -product)  # type: ignore[call-arg]
     rest = error + mantissa * _SCALES[row, 1]
     return int(product) + int(np.floor(rest)), rest - np.floor(rest), scale, int(_SCALES[row, 2])
 

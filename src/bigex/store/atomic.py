@@ -43,6 +43,7 @@ def replacing_folder(
     """
     dest = locate(dest)
     check = partial(check_folder, dest, overwrite=overwrite, what=what, recognise=recognise)
+    _check_writable(dest)
     with _disk_errors(dest), sole_writer(dest) as confirm:
         work = _work(dest)
         _recover(dest, marker)
@@ -141,10 +142,16 @@ def _exists(dest: Location) -> BigexError:
 
 
 def _check_writable(dest: Location) -> None:
-    if dest.is_local:
-        above = next((path for path in Path(dest.path).parents if path.exists()), Path(dest.path))
-        if not above.is_dir() or not os.access(above, os.W_OK):
-            raise BigexError(f"Cannot write {dest}: {above} is not a folder that you can write to.")
+    if not dest.is_local:
+        if "/" not in dest.path:
+            raise BigexError(f"{dest} is a whole bucket. Name something inside it.")
+        return
+    path = Path(dest.path)
+    above = next((folder for folder in path.parents if folder.exists()), path)
+    if not above.is_dir() or not os.access(above, os.W_OK):
+        raise BigexError(f"Cannot write {dest}: {above} is not a folder that you can write to.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise BigexError(f"{dest} is read-only. Make it writable, or choose another name.")
 
 
 def _work(dest: Location) -> Location:

@@ -14,6 +14,7 @@ from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, grid_sha
 
 Checksums = NDArray[np.uint32]
 Indices = NDArray[np.intp]
+Positions = range | Indices
 Loader = Callable[[], NDArray[Any]]
 
 #: A chunk is checked and copied while it is in the processor's cache.
@@ -91,7 +92,7 @@ class Grid:
     expected: Checksums
     first_row: int = 0
 
-    def read(self, samples: Indices, genes: Indices) -> NDArray[Any]:
+    def read(self, samples: Positions, genes: Positions) -> NDArray[Any]:
         """Read these samples × genes, in any order, from only the chunks that hold them."""
         values = np.empty((len(samples), len(genes)), self.dtype)
         columns = list(_by_chunk(genes, self.chunks[1]))
@@ -119,8 +120,19 @@ class Grid:
             yield key, file, checksums.fault(file, self.expected[row - self.first_row, column])
 
 
-def _by_chunk(wanted: Indices, size: int) -> Iterator[tuple[int, Indices | slice, Indices | slice]]:
+def as_indices(held: Positions) -> Indices:
+    return np.arange(held.start, held.stop, held.step) if isinstance(held, range) else held
+
+
+def _by_chunk(wanted: Positions, size: int) -> Iterator[tuple[int, Any, Any]]:
     """For each chunk along an axis: its number, the places in it, and those in ``wanted``."""
+    if isinstance(wanted, range) and wanted.step == 1:
+        for edge in range(wanted.start // size * size, wanted.stop, size):
+            start, stop = max(edge, wanted.start), min(edge + size, wanted.stop)
+            inside = slice(start - edge, stop - edge)
+            yield edge // size, inside, slice(start - wanted.start, stop - wanted.start)
+        return
+    wanted = as_indices(wanted)
     numbers = wanted // size
     order = np.argsort(numbers, kind="stable")
     for places in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -81,7 +82,8 @@ def _plain(column: pd.Series) -> NDArray[Any]:
                 column = inferred
     kind = column.dtype.kind if isinstance(column.dtype, np.dtype) else "O"
     if kind == "M":
-        return np.asarray(column, "datetime64[ns]")
+        with suppress(pd.errors.OutOfBoundsDatetime):
+            return np.asarray(column.dt.as_unit("ns"))
     if kind in "biuf":
         return np.asarray(column, np.float32 if column.dtype == np.float16 else None)
     return np.where(column.isna(), np.nan, _as_text(column))

@@ -1,6 +1,6 @@
 """A store's values as a Dask array that reads only what is selected from it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from bigex.engine import budget
 from bigex.engine.bands import from_bands
 from bigex.errors import BigexError
-from bigex.store.chunks import Grid, Indices, Loader
+from bigex.store.chunks import Grid, Loader, Positions, as_indices
 from bigex.store.reordering import Reordered, ScratchCopy
 from bigex.store.schema import METADATA, DamagedStore, read_header
 
 #: Chunks are read whole, but no task should read more than this many times what it needs to.
 MOST_READ = 4
+
+_dask_getitem: Callable[[da.Array, Any], Any] = da.Array.__getitem__
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,12 @@ class Selection:
 
     grid: Grid
     store_id: str
-    samples: range | Indices
-    genes: range | Indices
+    samples: Positions
+    genes: Positions
 
     def __call__(self) -> NDArray[Any]:
         try:
-            return self.grid.read(_indices(self.samples), _indices(self.genes))
+            return self.grid.read(self.samples, self.genes)
         except DamagedStore:
             if (self.grid.folder / METADATA).kind() is None:
                 raise BigexError(
@@ -45,7 +47,7 @@ class Selection:
     def lazy(self) -> da.Array:
         cuts = self._cuts()
         loaders: list[Loader] = list(self._bands(cuts))
-        rows = _indices(self.samples) // self.grid.chunks[0]
+        rows = as_indices(self.samples) // self.grid.chunks[0]
         reads = sum(len(np.unique(band)) for band in np.split(rows, cuts[1:-1]))
         if reads > MOST_READ * len(np.unique(rows)):
             loaders = self._through_scratch(cuts, loaders)
@@ -57,10 +59,10 @@ class Selection:
     def _cuts(self) -> list[int]:
         """Where bands end: between rows of chunks if possible, so that each is read once."""
         height, width = self.grid.chunks
-        touched = int(np.count_nonzero(np.bincount(_indices(self.genes) // width))) * width
+        touched = int(np.count_nonzero(np.bincount(as_indices(self.genes) // width))) * width
         row_bytes = max(len(self.genes), touched // MOST_READ) * np.dtype(self.grid.dtype).itemsize
         most = max(budget.band_rows(row_bytes), height)
-        edges = np.flatnonzero(np.diff(_indices(self.samples) // height, prepend=-1))
+        edges = np.flatnonzero(np.diff(as_indices(self.samples) // height, prepend=-1))
         cuts = [0]
         while (limit := cuts[-1] + most) < len(self.samples):
             edge = int(edges[np.searchsorted(edges, limit, side="right") - 1])
@@ -71,14 +73,14 @@ class Selection:
         """Each carries only the checksums that it needs, which keeps the graph small."""
         for start, stop in pairwise(cuts):
             samples = self.samples[start:stop]
-            rows = _indices(samples) // self.grid.chunks[0]
+            rows = as_indices(samples) // self.grid.chunks[0]
             first, last = int(rows.min()), int(rows.max())
             expected = self.grid.expected[first : last + 1]
             grid = replace(self.grid, expected=expected, first_row=first)
             yield replace(self, grid=grid, samples=samples)
 
     def _through_scratch(self, cuts: list[int], direct: list[Loader]) -> list[Loader]:
-        distinct, places = np.unique(_indices(self.samples), return_inverse=True)
+        distinct, places = np.unique(as_indices(self.samples), return_inverse=True)
         in_order = replace(self, samples=distinct)
         own_cuts = in_order._cuts()
         copy = ScratchCopy(list(in_order._bands(own_cuts)), own_cuts)
@@ -108,13 +110,13 @@ class StoreArray(da.Array, metaclass=_LikeDaskArray):
         keys += [slice(None)] * (2 - len(keys))
         selection = self.selections.get(self.name)
         if selection is None or not _is_outer(keys):
-            return da.Array.__getitem__(self, index)
+            return _dask_getitem(self, index)
         samples, genes = _pick(selection.samples, keys[0]), _pick(selection.genes, keys[1])
         if not len(samples) or not len(genes):
-            return da.Array.__getitem__(self, index)
+            return _dask_getitem(self, index)
         picked = replace(selection, samples=samples, genes=genes).lazy()
         dropped = tuple(0 if isinstance(key, int | np.integer) else slice(None) for key in keys)
-        return da.Array.__getitem__(picked, dropped) if 0 in dropped else picked
+        return _dask_getitem(picked, dropped) if 0 in dropped else picked
 
 
 def _is_outer(keys: list[Any]) -> bool:
@@ -125,9 +127,5 @@ def _is_outer(keys: list[Any]) -> bool:
     return len(keys) == simple + len(lists) == 2 and len(lists) < 2 and flat
 
 
-def _pick(held: range | Indices, key: Any) -> range | Indices:
-    return held[key] if isinstance(key, slice) else np.atleast_1d(_indices(held)[key])
-
-
-def _indices(held: range | Indices) -> Indices:
-    return np.arange(held.start, held.stop, held.step) if isinstance(held, range) else held
+def _pick(held: Positions, key: Any) -> Positions:
+    return held[key] if isinstance(key, slice) else np.atleast_1d(as_indices(held)[key])

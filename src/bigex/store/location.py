@@ -187,6 +187,11 @@ def locate(where: Where, storage_options: Mapping[str, Any] | None = None) -> Lo
         fs, path = fsspec.url_to_fs(text, **({"use_listings_cache": False} | options))
     except Exception as error:
         raise _unreachable(shown, error, secrets) from None
+    if any(":" in user and path.startswith(user) for user in _USER.findall(text)):
+        raise BigexError(
+            f"The URL of {shown} has a key in it, which its file system does not read. Give the "
+            "key through the environment, or as storage_options."
+        )
     return Location(path.rstrip("/"), shown, fs, secrets)
 
 

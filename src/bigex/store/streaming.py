@@ -108,8 +108,8 @@ def _shortened(written: Written) -> Written:
     if height == 1 or height * n_genes * itemsize <= 3 * layout.ROW_BYTES:
         return written
     chunks = chunk_shape(n_samples, n_genes, itemsize)[0], width
-    samples, columns = np.arange(n_samples), []
+    columns = []
     for number, start in enumerate(range(0, n_genes, width)):
-        values = grid.read(samples, np.arange(start, min(start + width, n_genes)))
+        values = grid.read(range(n_samples), range(start, min(start + width, n_genes)))
         columns.append(write_chunks(values, grid.folder, chunks, (0, number)))
     return replace(written, grid=replace(grid, chunks=chunks, expected=np.hstack(columns)))
