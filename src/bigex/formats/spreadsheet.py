@@ -1,11 +1,17 @@
 """Keep text as text in files that people open in a spreadsheet, which runs ``=1+1``."""
 
+import functools
+import operator
 import re
+from collections.abc import Callable
 
 import pandas as pd
+from xopen import xopen
 
 from bigex.store.atomic import replacing_file
 from bigex.store.location import Where
+
+ROWS_AT_ONCE = 2**15
 
 # Text that already looks guarded gets one more mark, so that every text reads back as it was.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
@@ -32,17 +38,35 @@ def unguard(text: str) -> str:
 
 def write_table(table: pd.DataFrame, dest: Where, *, overwrite: bool, index: bool = True) -> None:
     """Write a table with its text guarded: as CSV if the name has ``.csv``, else as TSV."""
-    with replacing_file(dest, overwrite=overwrite) as path:
+    with replacing_file(dest, overwrite=overwrite) as path, xopen(path, "wb", threads=0) as file:
         separator = "," if ".csv" in path.name.lower() else "\t"
-        flat = table.reset_index(allow_duplicates=True) if index else table
-        guarded = flat.rename(columns=lambda name: guard(str(name))).apply(_guard_column)
-        guarded.to_csv(path, sep=separator, index=False, lineterminator="\n")
+        spell = functools.cache(functools.partial(_cell, separator=separator))
+        for start in range(0, max(len(table), 1), ROWS_AT_ONCE):
+            piece = table.iloc[start : start + ROWS_AT_ONCE]
+            piece = piece.reset_index(allow_duplicates=True) if index else piece
+            if not start:
+                file.write(separator.encode().join(map(spell, map(str, piece.columns))) + b"\n")
+            file.write(_lines(piece, spell, separator))
 
 
-def _guard_column(column: pd.Series) -> pd.Series:
-    if column.dtype.kind != "O":
-        return column
-    return column.astype(object).map(lambda cell: guard(cell) if isinstance(cell, str) else cell)
+def _lines(table: pd.DataFrame, spell: Callable[[str], bytes], separator: str) -> bytes:
+    """Floats at the right, which are the bulk of a long table, are written by the kernel."""
+    from bigex.kernels.formatting import format_rows
+
+    split = max((i + 1 for i, dtype in enumerate(table.dtypes) if dtype != "float64"), default=1)
+    texts = (
+        cells.astype(str).where(cells.notna(), "") for _, cells in table.iloc[:, :split].items()
+    )
+    starts = map(separator.encode().join, zip(*(map(spell, text) for text in texts), strict=True))
+    numbers = b"".join(format_rows(table.iloc[:, split:].to_numpy(float), separator))
+    return b"".join(map(operator.add, starts, numbers.replace(b"NA", b"").splitlines(True)))
+
+
+def _cell(text: str, separator: str) -> bytes:
+    text = guard(text)
+    if any(mark in text for mark in (separator, '"', "\r", "\n")):
+        text = '"' + text.replace('"', '""') + '"'
+    return text.encode()
 
 
 def _is_formula(text: str) -> bool:
