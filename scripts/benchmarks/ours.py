@@ -168,10 +168,10 @@ def welch(inputs: Inputs, run: Run) -> np.ndarray:
     return table["statistic"].sort_index().to_numpy()[np.nanmean(values, 0) > 1]
 
 
-def each_tissue(test: str, inputs: Inputs, run: Run) -> None:
+def each_tissue(method: str, inputs: Inputs, run: Run) -> None:
     X = bx.Log2().transform(inputs.open())
     with run:
-        bx.differential_expression(X, "tissue", test=test)
+        bx.differential_expression(X, "tissue", method=method)
 
 
 def correlation(inputs: Inputs, run: Run) -> int:

@@ -30,7 +30,8 @@ def test_every_operation_matches_numpy(seed):
     expected, chosen = values + rows[:, None] + columns, np.flatnonzero(rng.random(50) < 0.4)
     for x in (values, np.asfortranarray(values), chunked_at_random(values, rng)):
         y = map_bands(shift, x, rows, per_column=columns)
-        assert_array_equal(collect(merge_bands(take_rows(y, chosen), 8)), expected[chosen])
+        assert_array_equal(collect(take_rows(y, chosen)), expected[chosen])
+        assert_array_equal(merge_bands(da.asarray(y), 20), expected)
         assert_array_equal(np.vstack(list(iter_bands(y))), expected)
         assert_array_equal(2 * y[::-1, 1:], 2 * expected[::-1, 1:])
         assert_allclose(fold(np.sum, operator.add, y, axis=0), expected.sum(0))

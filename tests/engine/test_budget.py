@@ -32,7 +32,7 @@ def test_a_small_budget_is_refused_and_the_one_it_names_holds():
     least = re.search(
         r"200MiB is too small: this work needs at least (\d+)MiB", run("200MiB").stderr
     )
-    assert int(least[1]) < 600
+    assert int(least[1]) < 700
     done = run(f"{least[1]}MiB")
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) <= int(least[1]) * 1024

@@ -19,7 +19,7 @@ from bigex.engine.staging import stage, stage_and_fold, stage_transposed
 @pytest.fixture(params=[True, False], ids=["in memory", "in scratch"])
 def anywhere(request, monkeypatch):
     monkeypatch.setattr(budget, "can_hold", lambda size: request.param)
-    monkeypatch.setattr(budget, "band_rows", lambda row_bytes: 4)
+    monkeypatch.setattr(budget, "band_rows", lambda *sizes: 4)
 
 
 @pytest.mark.usefixtures("anywhere")

@@ -16,7 +16,9 @@ REFERENCES = [
 ]
 
 
-@pytest.mark.parametrize(("step", "reference"), REFERENCES, ids=lambda value: repr(value)[:30])
+@pytest.mark.parametrize(
+    ("step", "reference"), REFERENCES, ids=[repr(step) for step, _ in REFERENCES]
+)
 @given(seed=seeds)
 def test_filters_match_numpy(step, reference, seed):
     rng = np.random.default_rng(seed)

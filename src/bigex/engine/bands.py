@@ -1,7 +1,8 @@
 """Mapping and reducing a matrix by bands, which are blocks of whole rows.
 
 A matrix is a Dask array, for which results are lazy where they can be, or an ndarray, which is
-worked on at once by a pool of threads. Either way a function is given C-contiguous bands.
+worked on at once by a pool of threads. Either way a function is given C-contiguous bands, unless
+it is marked as taking ``any_layout``.
 """
 
 import functools
@@ -100,7 +101,8 @@ def apply(
     rows: slice,
 ) -> Summary:
     """Call ``function`` on one band of an ndarray."""
-    return function(np.ascontiguousarray(x[rows]), *(values[rows] for values in per_row), **shared)
+    band = x[rows] if hasattr(function, "any_layout") else np.ascontiguousarray(x[rows])
+    return function(band, *(values[rows] for values in per_row), **shared)
 
 
 def add_reduction(graph: dict[Any, Any], parts: list[Any], combine: Callable[..., Any]) -> Any:
@@ -137,10 +139,8 @@ def take_rows(x: Matrix, rows: NDArray[np.intp]) -> Matrix:
     return replace(plan, tasks=tasks, heights=heights, widest=plan.band_bytes).array("take")
 
 
-def merge_bands(x: Matrix, rows: int) -> Matrix:
+def merge_bands(x: da.Array, rows: int) -> da.Array:
     """Join neighbouring bands into bands of up to ``rows`` rows."""
-    if not isinstance(x, da.Array):
-        return x
     plan = plan_of(x)
     groups: list[list[Task]] = []
     heights: list[int] = []

@@ -22,12 +22,18 @@ RUNTIME = 420 * MiB
 MARGIN = 32 * MiB
 #: Without a budget, the share of the available memory that is used.
 DEFAULT_SHARE = 0.5
-#: Larger bands are no faster.
+#: The least room in which every step can work, even if the runtime outgrows its estimate.
+LEAST_ROOM = 160 * MiB
+#: The allocator reuses blocks of this size, where larger ones cost a page fault for every page.
+USUAL_BAND = 24 * MiB
+#: For work on pairs of bands, whose number grows with the square of the bands'.
 LARGEST_BAND = 64 * MiB
 #: Below this, the cost of each task shows.
 SMALLEST_BAND = 8 * MiB
 #: A task holds its input, its output and some temporaries.
 BANDS_PER_TASK = 3
+#: It also holds some float64 statistics of each column, which count in a very wide matrix.
+BYTES_PER_COLUMN = 96
 #: A worker pauses at this share of its limit.
 WORKER_SHARE = 0.8
 #: What a worker holds before any data, with Dask, Numba and our kernels loaded.
@@ -83,13 +89,20 @@ def concurrency(task_bytes: int, *, shared_bytes: int = 0, runtime: int = RUNTIM
     return min(cores(), spare // max(task_bytes, 1))
 
 
-def band_rows(row_bytes: int) -> int:
+def band_rows(row_bytes: int, largest: int = USUAL_BAND) -> int:
     """How many rows of this size make one band: the block of whole rows that a task works on."""
     if (spare := _room_on_workers()) is None:
         size = room() // (BANDS_PER_TASK * min(cores(), 2) + 2)
     else:
         size = spare // (2 * BANDS_PER_TASK + 2)
-    return max(1, min(max(size, SMALLEST_BAND), LARGEST_BAND) // max(row_bytes, 1))
+    return max(1, min(max(size, SMALLEST_BAND), largest) // max(row_bytes, 1))
+
+
+def check_budget() -> None:
+    """Refuse, before the first step, a budget that a later step could find too small."""
+    limit = get_options().memory
+    if limit is not None and limit < RUNTIME + MARGIN + LEAST_ROOM and not active_client():
+        raise BigexError(_too_small(RUNTIME + LEAST_ROOM - limit))
 
 
 def check_workers(task_bytes: int) -> None:

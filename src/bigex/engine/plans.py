@@ -47,7 +47,7 @@ class Plan:
 
     @property
     def task_bytes(self) -> int:
-        return budget.BANDS_PER_TASK * self.band_bytes
+        return budget.BANDS_PER_TASK * self.band_bytes + budget.BYTES_PER_COLUMN * self.width
 
     def then(self, function: Callable[..., Any], *per_row: Any, **shared: Any) -> "Plan":
         """Pass each band to ``function``, with its rows of ``per_row`` and all of ``shared``."""

@@ -11,7 +11,7 @@ from dask.task_spec import Task, TaskRef
 from numpy.typing import DTypeLike
 
 from bigex.engine import budget
-from bigex.engine.bands import Band, Matrix, Summary, add_reduction, fold
+from bigex.engine.bands import Band, Matrix, Summary, add_reduction, fold, merge_bands
 from bigex.engine.cluster import active_client
 from bigex.engine.plans import Plan, even_heights, keyed, plan_of, spans, unique
 from bigex.engine.running import run, submit
@@ -44,9 +44,8 @@ class Staged:
 
 
 def stage(x: Matrix) -> Staged:
-    """Compute ``x`` and keep it. A C-contiguous ndarray is not copied."""
+    """Compute ``x`` and keep it. An ndarray is kept as it is."""
     if not isinstance(x, da.Array):
-        x = np.ascontiguousarray(x)
         return Staged([Held(x)], [len(x)], x.shape[1], x.dtype, whole=x)
     plan = plan_of(x)
     loaders = _keep(*plan.then(_keeper(x.nbytes)).graph("stage"), plan.task_bytes)
@@ -85,11 +84,12 @@ def stage_transposed(x: Matrix) -> Matrix:
     """Give ``x.T`` in bands of its own rows, such as whole genes, after one pass over ``x``."""
     if not isinstance(x, da.Array):
         return x.T
-    plan = plan_of(x)
+    down, across = (budget.band_rows(side * x.itemsize, budget.LARGEST_BAND) for side in x.shape)
+    plan = plan_of(merge_bands(x, across))
     turned = plan.then(_turn).then(_keeper(x.nbytes))
     loaders = _keep(*turned.graph("turn"), plan.task_bytes)
 
-    heights = even_heights(x.shape[1], budget.band_rows(x.shape[0] * x.itemsize))
+    heights = even_heights(x.shape[1], down)
     tasks, support, name = [], {}, unique("cut")
     for rows in spans(heights):
         pieces: list[Any] = [Task(None, _cut, load, rows) for load in loaders]

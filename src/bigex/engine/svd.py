@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.engine.bands import Matrix, fold
+from bigex.kernels.projections import gram_product, join_triangles, triangle
 
 Array = NDArray[Any]
 
@@ -40,7 +41,7 @@ def leading_spectrum(tall: Matrix, k: int) -> Spectrum:
 
 def _by_qr(tall: Matrix, k: int, basis: Array | None) -> Spectrum:
     """One pass, as accurate as a full SVD within the span of ``basis``."""
-    _, values, vectors = np.linalg.svd(fold(_triangle, _join_triangles, tall, basis=basis))
+    _, values, vectors = np.linalg.svd(fold(triangle, join_triangles, tall, basis=basis))
     return Spectrum(values[:k], vectors[:k].T if basis is None else basis @ vectors[:k].T)
 
 
@@ -54,7 +55,7 @@ def _by_krylov(tall: Matrix, k: int, block: int, precision: np.dtype[Any]) -> Sp
 
     for _ in range(MOST_PASSES):
         basis[used : used + block], used = fresh, used + block
-        image = fold(_gram_product, operator.add, tall, vectors=fresh.astype(precision))
+        image = fold(gram_product, operator.add, tall, vectors=fresh.astype(precision))
         overlap = image @ basis[:used].T
         projected[used - block : used, :used] = overlap
         squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(projected[:used, :used]))
@@ -112,16 +113,3 @@ def _orthonormal(rows: Array, basis: Array) -> Array:
     for _ in range(3):
         rows = np.linalg.qr((rows - rows @ basis.T @ basis).T)[0].T
     return rows
-
-
-def _gram_product(band: Array, vectors: Array) -> Array:
-    band = band.astype(vectors.dtype, copy=False)
-    return np.asarray(vectors @ band.T @ band)
-
-
-def _triangle(band: Array, basis: Array | None) -> Array:
-    return np.linalg.qr(band.astype(np.float64) if basis is None else band @ basis, mode="r")
-
-
-def _join_triangles(a: Array, b: Array) -> Array:
-    return np.linalg.qr(np.vstack([a, b]), mode="r")

@@ -29,10 +29,11 @@ class Visitor(Protocol):
 
 
 def tiled(x: Matrix) -> Matrix:
-    """Join small bands, as products between them would be slow."""
+    """Join small bands, as products between them would be slow, and make rows contiguous."""
     if not isinstance(x, da.Array):
-        return x
-    return merge_bands(x, min(TILE_ROWS, budget.band_rows(x.shape[1] * x.itemsize)))
+        return np.ascontiguousarray(x)
+    rows = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
+    return merge_bands(x, min(TILE_ROWS, rows))
 
 
 def sweep(

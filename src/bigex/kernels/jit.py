@@ -24,3 +24,9 @@ def scanning_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, so it can be inlined with no reference counts to keep."""
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
     return cast("Function", compile_(function))
+
+
+def any_layout(function: Function) -> Function:
+    """Mark a function that gives its band to BLAS, which reads a transposed view as it lies."""
+    vars(function)["any_layout"] = True
+    return function

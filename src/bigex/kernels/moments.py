@@ -58,7 +58,7 @@ def _accumulate(band: Array, rows: NDArray[np.intp]) -> Array:
     """Sums are taken about each column's first value, so that squares lose almost nothing."""
     result = np.empty((5, band.shape[1]))
     origin, total, squares = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
-    gaps = np.empty(_TILE, np.int32)
+    gaps, blank = np.empty(_TILE, np.int32), np.full(_TILE, np.nan, band.dtype)
     low, high = np.empty(_TILE, band.dtype), np.empty(_TILE, band.dtype)
     for start in range(0, band.shape[1], _TILE):
         width = min(_TILE, band.shape[1] - start)
@@ -68,19 +68,28 @@ def _accumulate(band: Array, rows: NDArray[np.intp]) -> Array:
                 if not np.isnan(band[row, start + j]):
                     origin[j] = band[row, start + j]
                     break
-        for row in rows:
-            values = band[row, start : start + width]
+        # Four rows at a time spare the accumulators most of their loads and stores.
+        for i in range(0, len(rows), 4):
+            a = band[rows[i], start : start + width]
+            b = band[rows[i + 1], start : start + width] if i + 1 < len(rows) else blank
+            c = band[rows[i + 2], start : start + width] if i + 2 < len(rows) else blank
+            d = band[rows[i + 3], start : start + width] if i + 3 < len(rows) else blank
             for j in range(width):
-                value = values[j]
-                low[j] = value if value < low[j] else low[j]
-                high[j] = value if value > high[j] else high[j]
-                gaps[j] += np.isnan(value)
+                least, most, missing = low[j], high[j], gaps[j]
+                for value in (a[j], b[j], c[j], d[j]):
+                    least = value if value < least else least
+                    most = value if value > most else most
+                    missing += np.isnan(value)
+                low[j], high[j], gaps[j] = least, most, missing
             for j in range(width):
-                deviation = 0.0 if np.isnan(values[j]) else values[j] - origin[j]
-                total[j] += deviation
-                squares[j] += deviation * deviation
+                sum_, sum_of_squares, first = total[j], squares[j], origin[j]
+                for value in (a[j], b[j], c[j], d[j]):
+                    deviation = 0.0 if np.isnan(value) else value - first
+                    sum_ += deviation
+                    sum_of_squares += deviation * deviation
+                total[j], squares[j] = sum_, sum_of_squares
         for j in range(width):
-            n = len(rows) - gaps[j]
+            n = len(rows) + -len(rows) % 4 - gaps[j]
             result[0, start + j] = n
             result[1, start + j] = total[j] + n * origin[j]
             result[2, start + j] = max(squares[j] - total[j] * total[j] / max(n, 1), 0.0)

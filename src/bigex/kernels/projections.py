@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigex.kernels.jit import any_layout
 from bigex.kernels.moments import Moments, moments_of
 from bigex.kernels.values import refuse_missing, rescale
 
@@ -27,5 +28,22 @@ def project(band: Array, mean: Array, axes: Array) -> Array:
     return scores
 
 
+@any_layout
 def times(band: Array, weights: Array) -> Array:
     return np.asarray(band @ weights, band.dtype)
+
+
+@any_layout
+def gram_product(band: Array, vectors: Array) -> Array:
+    band = band.astype(vectors.dtype, copy=False)
+    return np.asarray(vectors @ band.T @ band)
+
+
+@any_layout
+def triangle(band: Array, basis: Array | None) -> Array:
+    """The R of a QR factorization, which has the singular values of the band."""
+    return np.linalg.qr(band.astype(np.float64) if basis is None else band @ basis, mode="r")
+
+
+def join_triangles(a: Array, b: Array) -> Array:
+    return np.linalg.qr(np.vstack([a, b]), mode="r")

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.kernels.jit import kernel
+from bigex.kernels.jit import kernel, scanning_kernel
 from bigex.kernels.values import refuse_infinite
 
 Array = NDArray[Any]
 
 #: Values sorted in one call: enough to hide the call, and few enough to stay in cache.
 _BATCH = 2**15
+_LARGEST_KEY = 2**63 - 1
+#: From this many float32 values, counting their digits is quicker than NumPy's vector sort.
+_LEAST_COUNTED = 1500
 
 
 def code_dtype(width: int) -> type[np.unsignedinteger[Any]]:
@@ -25,8 +28,8 @@ def code_dtype(width: int) -> type[np.unsignedinteger[Any]]:
 def rank_rows(band: Array) -> tuple[Array, Array]:
     """Give the codes, and the sum of the sorted rows followed by the number of rows in it.
 
-    Each value is sorted as a float64 whose last bits are its column, which NumPy does with vector
-    instructions, several times faster than ``argsort``. Zeros are a known tie and are left out.
+    Each value is sorted as an integer key whose last bits are its column, which is several times
+    faster than ``argsort``. Zeros are a known tie and are left out.
 
     >>> rank_rows(np.array([[5.0, 0.0, 0.0, -1.0]]))
     (array([[6, 3, 3, 0]], dtype=uint16), array([-1.,  0.,  0.,  5.,  1.]))
@@ -35,13 +38,16 @@ def rank_rows(band: Array) -> tuple[Array, Array]:
     codes, total = np.empty(band.shape, code_dtype(width)), np.zeros(width + 1)
     column_bits, step = (1 << (width - 1).bit_length()) - 1, max(1, _BATCH // width)
     keys, ordered = np.empty((step, width + 1), np.int64), np.empty(width)
-    counts = np.empty((step, 2), np.intp)
+    counts, bits = np.empty((step, 2), np.intp), band.view(f"i{band.itemsize}")
     for start in range(0, len(band), step):
         rows, out = band[start : start + step], codes[start : start + step]
-        longest = _pack(rows, column_bits, keys, counts)
+        longest = _pack(rows, bits[start : start + step], column_bits, keys, counts)
         if longest < 0:
             refuse_infinite(band)
-        keys[: len(rows), :longest].view(np.float64).sort()
+        if band.itemsize == 4 and longest >= _LEAST_COUNTED:
+            _radix_sort(keys, counts[: len(rows)])
+        else:
+            keys[: len(rows), :longest].sort()
         done = 0
         while (done := _unpack(rows, done, keys, column_bits, counts, ordered, out, total)) >= 0:
             # Two float64 values differ only in the bits that hold the column.
@@ -66,14 +72,16 @@ def normalize(band: Array, target: Array, mean_of_ties: bool) -> Array:
 
 
 @kernel
-def _pack(rows: Array, column_bits: int, keys: Array, counts: Array) -> int:
+def _pack(rows: Array, bits: Array, column_bits: int, keys: Array, counts: Array) -> int:
     """Write each row's keys and count them and its zeros. Give the most keys, or -1 for an inf."""
-    longest = 0
+    longest, to_top = 0, 64 - 8 * rows.itemsize
     for row in range(len(rows)):
         n = np.uintp(0)
-        for column, value in enumerate(rows[row]):
-            keys[row, n] = np.float64(value).view(np.int64) & ~column_bits | column
-            n += np.uintp(abs(value) > 0)
+        for column in range(rows.shape[1]):
+            key = np.int64(bits[row, column]) << to_top
+            key ^= key >> 63 & _LARGEST_KEY  # a negative float's bits count downwards
+            keys[row, n] = key & ~column_bits | column
+            n += np.uintp(abs(rows[row, column]) > 0)
         zeros = infinite = 0
         for column in range(rows.shape[1]):
             zeros += rows[row, column] == 0
@@ -83,8 +91,40 @@ def _pack(rows: Array, column_bits: int, keys: Array, counts: Array) -> int:
         counts[row, 0], counts[row, 1] = n, zeros
         longest = max(longest, counts[row, 0])
     for row in range(len(rows)):
-        keys[row, counts[row, 0] : longest] = np.float64(np.inf).view(np.int64)
+        keys[row, counts[row, 0] : longest] = _LARGEST_KEY
     return longest
+
+
+@kernel
+def _radix_sort(keys: Array, counts: Array) -> None:
+    """Sort each row's keys by their top 33 bits, 11 at a time."""
+    starts, spare = np.empty((3, 2048), np.uint32), np.empty((2, keys.shape[1]), np.int64)
+    for row in range(len(counts)):
+        own, n = keys[row], counts[row, 0]
+        starts[:] = 0
+        for i in range(n):
+            for place in range(3):
+                starts[place, _digit(own[i], place)] += 1
+        for place in range(3):
+            total = 0
+            for digit in range(2048):
+                starts[place, digit], total = total, total + starts[place, digit]
+        _distribute(own[:n], 0, starts[0], spare[0])
+        _distribute(spare[0, :n], 1, starts[1], spare[1])
+        _distribute(spare[1, :n], 2, starts[2], own)
+
+
+@scanning_kernel
+def _distribute(keys: Array, place: int, starts: Array, out: Array) -> None:
+    for i in range(len(keys)):
+        key = keys[i]
+        start = starts[_digit(key, place)]
+        out[start], starts[_digit(key, place)] = key, start + 1
+
+
+@scanning_kernel
+def _digit(key: int, place: int) -> np.uintp:
+    return np.uintp((key ^ ~_LARGEST_KEY) >> (31 + 11 * place) & 2047)
 
 
 @kernel
@@ -129,12 +169,12 @@ def _unpack(
         for i in range(n - 1, negative - 1, -1):
             ordered[np.uintp(i + zeros)] = ordered[np.uintp(i)]
         ordered[negative : negative + zeros] = 0
-        _add_stretched(ordered[: n + zeros], total)
+        add_stretched(ordered[: n + zeros], total)
     return -1
 
 
 @kernel
-def _add_stretched(ordered: Array, total: Array) -> None:
+def add_stretched(ordered: Array, total: Array) -> None:
     width = len(total) - 1
     total[width] += len(ordered) > 0
     if len(ordered) == width:

@@ -76,16 +76,6 @@ def rescale(band: Array, shift: Array, factor: Array, base: float) -> Array:
 
 
 @kernel
-def rescale_rows(band: Array, shift: Array, factor: Array) -> Array:
-    """(x − shift) × factor, with a shift and a factor for each row."""
-    result = np.empty_like(band)
-    for row in range(len(band)):
-        for column in range(band.shape[1]):
-            result[row, column] = (band[row, column] - shift[row]) * factor[row]
-    return result
-
-
-@kernel
 def count_reaching(band: Array, least: float) -> Array:
     counts = np.zeros(band.shape[1], np.int32)
     for row in range(len(band)):

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some, suggest
 from bigex.progress import doing
 from bigex.steps.labelled import Ids, Labelled, unwrap
@@ -40,6 +41,8 @@ class Step(BaseEstimator):  # type: ignore[misc]
     def _remember(self, X: Any) -> Labelled:
         self._check()
         data = unwrap(X)
+        if not isinstance(data.values, np.ndarray):
+            check_budget()
         self.n_features_in_ = data.values.shape[1]
         vars(self).pop("feature_names_in_", None)
         if data.genes is not None:

@@ -13,7 +13,7 @@ from bigex.engine.svd import leading_spectrum
 from bigex.errors import BigexError
 from bigex.kernels.moments import combine
 from bigex.kernels.projections import complete_moments, project, times
-from bigex.kernels.values import rescale, rescale_rows
+from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
 
@@ -60,12 +60,9 @@ class PCA(Transformer):
         # Scaled to a variance near 1, by a power of 2, squares neither overflow nor underflow.
         factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
 
+        centred = map_bands(rescale, data.values, shift=mean, factor=np.full(d, factor), base=0.0)
         # The iteration's vectors lie along the shorter side.
-        factors = np.full(d, factor)
-        if n < d:
-            tall = stage(map_bands(rescale_rows, stage_transposed(data.values), mean, factors))
-        else:
-            tall = stage(map_bands(rescale, data.values, shift=mean, factor=factors, base=0.0))
+        tall = stage(stage_transposed(centred) if n < d else centred)
         values, axes, shortfall = leading_spectrum(tall.matrix, k)
         if n < d:
             axes = _gene_axes(tall.matrix, axes, values)
