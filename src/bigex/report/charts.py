@@ -14,6 +14,7 @@ from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.recipes import step_name
 from bigex.analysis.splits import take_samples
 from bigex.engine.bands import collect, take_rows
+from bigex.engine.staging import stage
 from bigex.report.curves import SAMPLES, densities, spread
 from bigex.report.styles import COLOURS, Group, axis_name, by_class
 from bigex.steps.counts import CPM, TMM, TPM, MedianOfRatios
@@ -79,7 +80,7 @@ class Scatter:
 
 def density_panels(result: Evaluation) -> list[DensityPanel]:
     """A few training samples on either side of the last normalizing step, or else as input."""
-    steps = [stage.step for stage in result.stages]
+    steps = [fitted.step for fitted in result.stages]
     last = max((n for n, step in enumerate(steps) if isinstance(step, NORMALIZERS)), default=None)
     few = take_samples(result.train, spread(len(result.train), SAMPLES))
     few = few.copy(deep=False, data=collect(unwrap(few).values))
@@ -106,15 +107,16 @@ def pca_scatter(result: Evaluation) -> Scatter:
     """Two principal components of what the classifier was given, for a bounded set of samples."""
     final = result.stages[-1]
     data = unwrap(final.data)
-    # Nearest neighbours have staged their input, which saves computing it again.
-    staged = isinstance(final.step, KNeighborsClassifier)
-    values = final.step.training_.matrix if staged else data.values
     labels = coordinate(result.train, result.label).to_numpy()
     most = int(np.clip(PCA_VALUES // final.n_genes, LEAST_POINTS, MOST_POINTS))
     rows = _from_every_class(labels, most)
+    if isinstance(final.step, KNeighborsClassifier):  # which has staged its input already
+        values = take_rows(final.step.training_.matrix, rows)
+    else:
+        values = stage(take_rows(data.values, rows)).matrix
 
     model = PCA(2)
-    scores = collect(model.fit_transform(take_rows(values, rows)))
+    scores = collect(model.fit_transform(values))
     x, y = (
         Axis.around(axis_name(f"PC{n + 1}", share), scores[:, n])
         for n, share in enumerate(model.explained_variance_ratio_)

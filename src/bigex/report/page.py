@@ -1,5 +1,6 @@
 """The report of a classification: one HTML file, with no script and nothing to fetch."""
 
+import math
 import platform
 from collections.abc import Callable
 from importlib.metadata import version
@@ -36,7 +37,7 @@ def render(result: Evaluation, store: str, command: str) -> bytes:
         "mebibytes": lambda size: f"{size / MiB:,.0f} MiB",
         "back_to_front": back_to_front,
     }
-    templates.tests["missing"] = lambda value: pd.isna(value) is True
+    templates.tests["nan"] = math.isnan
     with doing("Drawing the report"):
         panels, scatter = _or_reason(density_panels, result), _or_reason(pca_scatter, result)
     classes = result.per_class.sort_values("accuracy", kind="stable")
@@ -84,4 +85,17 @@ def _best_candidates(result: Evaluation) -> list[dict[str, Any]]:
     if result.search is None:
         return []
     ranked = result.search.sort_values(["chosen", "accuracy"], ascending=False, kind="stable")
-    return list(ranked.head(MOST_CANDIDATES).to_dict("records"))
+    best = ranked.head(MOST_CANDIDATES)
+    settings = best.drop(columns=["accuracy", "accuracy_std", "chosen"]).apply(_describe, axis=1)
+    return list(best.assign(settings=settings).to_dict("records"))
+
+
+def _describe(settings: pd.Series) -> str:
+    """A candidate on one line. A classifier's description already has its own arguments."""
+    settings = settings.dropna()
+    own = settings.get("classifier", "").partition("(")[0] + "."
+    return ", ".join(
+        value if name == "classifier" else f"{name}={value}"
+        for name, value in settings.items()
+        if not name.startswith(own)
+    )

@@ -5,15 +5,17 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError
 
 LONGEST_NAME = 56
 LEGEND_ROWS = 31
-#: The font size of class and gene names in points, and the inches that a letter or a line takes.
-SMALL, LETTER, LINE = 8, 0.062, 0.17
+#: The font size of class and gene names in points, and the inches that a line of them takes.
+SMALL, LINE = 8, 0.17
 
 
 def axes_for(
@@ -46,8 +48,9 @@ def plain(name: object) -> str:
 
 
 def text_width(names: Sequence[object]) -> float:
-    """About how many inches the longest name takes."""
-    return LETTER * max((len(plain(name)) for name in names), default=0)
+    """How many inches the widest name takes."""
+    measure, font = text_to_path.get_text_width_height_descent, FontProperties(size=SMALL)
+    return max((measure(plain(name), font, ismath=False)[0] for name in names), default=0) / 72
 
 
 def legend_size(names: Sequence[object]) -> tuple[float, float]:
@@ -74,7 +77,8 @@ def add_legend(
         "columnspacing": 1,
     }
     corner, labels = axes[0, -1], [plain(name) for name in names]
-    if len(axes) > 1:  # a legend on one panel would stretch its row of the grid
+    # The layout would stretch one row of a grid for a panel's legend, and clip that of 3D axes.
+    if len(axes) > 1 or (corner.name == "3d" and len(corner.figure.axes) == 1):
         corner.figure.legend(marks, labels, loc="outside right upper", **how)
     else:
         margin = 1.12 if corner.name == "3d" else 1.01

@@ -121,7 +121,7 @@ class _Colouring:
     def scatter(self, ax: Any, points: NDArray[Any], panels: int = 1) -> Any:
         area = np.clip(900 / np.sqrt(len(points) * panels), 2.5, 30)
         how = {"s": area, "linewidths": 0, "alpha": 0.8, "rasterized": len(points) > 5000}
-        how |= {"depthshade": False} if ax.name == "3d" else {}
+        how |= {"depthshade": False} if ax.name == "3d" else {"snap": False}
         if self.values is not None:
             scale = colormaps["viridis"].with_extremes(bad=GREY)
             return ax.scatter(*points.T, c=self.values, cmap=scale, plotnonfinite=True, **how)
@@ -212,5 +212,6 @@ def _draw_in_3d(ax: Any, scores: NDArray[Any], titles: list[str], colouring: _Co
     if ax.name != "3d":
         raise BigexError("three_d needs 3D axes, as from figure.add_subplot(projection='3d').")
     ax.set(xlabel=titles[0], ylabel=titles[1], zlabel=titles[2])
+    ax.locator_params(nbins=5)
     ax.set_box_aspect(None, zoom=0.92)
     return colouring.scatter(ax, scores)

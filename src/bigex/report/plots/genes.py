@@ -11,7 +11,6 @@ from bigex.report.plots.canvas import SMALL, axes_for, plain, text_width
 from bigex.report.styles import COLOURS, GREY
 
 NEEDED = ("log2_fold_change", "p_value", "p_adjusted")
-SIZE = 7.0, 5.0
 #: The height of a gene's name, as a share of the axes.
 NAME_HEIGHT = 0.042
 
@@ -45,7 +44,7 @@ def volcano(table: pd.DataFrame, *, alpha: float = 0.05, top: int = 10, ax: Any 
     height[underflowed] = 1.05 * height[tested].max() + 1
     found = tested & (adjusted < alpha)
 
-    ax = axes_for(ax, SIZE)[0, 0]
+    ax = axes_for(ax, (7, 5))[0, 0]
     area = np.clip(700 / np.sqrt(tested.sum()), 4, 24)
     how = {"s": area, "linewidths": 0, "alpha": 0.7, "rasterized": tested.sum() > 5000}
     for name, colour, genes in [
@@ -55,13 +54,14 @@ def volcano(table: pd.DataFrame, *, alpha: float = 0.05, top: int = 10, ax: Any 
     ]:
         label = f"{name}: {genes.sum():,}"
         ax.scatter(change[genes], height[genes], color=colour, label=label, **how)
+    reach = 1.04 * (abs(change[tested]).max() or 1)
     if underflowed.any():
-        ax.axhline(height[underflowed][0], color=GREY, lw=0.8, ls=":", zorder=0, label="p = 0")
+        ax.hlines(height[underflowed][0], -reach, reach, GREY, ":", label="p = 0", zorder=0)
 
     named = np.flatnonzero(found)[np.lexsort((-abs(change[found]), p[found]))[: max(top, 0)]]
-    names = [plain(name) for name in table.index[named]]
-    reach = 1.04 * (abs(change[tested]).max() or 1)
-    margin = min((text_width(names) + 0.2) / SIZE[0], 0.3) if names else 0
+    names = [plain(name) for name in table.index.get_level_values(-1)[named]]
+    inches = ax.bbox.width / ax.figure.dpi
+    margin = min((text_width(names) + 0.2) / inches, 0.3) if names else 0
     ax.set_xlim(-reach / (1 - 2 * margin), reach / (1 - 2 * margin))
     ax.set_ylim(0, 1.05 * (height[tested].max() or 1))
     _name_genes(ax, names, change[named], height[named], margin)
@@ -78,12 +78,12 @@ def _columns(table: Any) -> NDArray[np.float64]:
         raise BigexError(
             f"Expected a table from differential_expression, but found no {name_some(absent)}."
         )
-    index = table.index
-    classes = index.get_level_values(0) if index.nlevels > 1 else table.get("class")
-    if classes is not None and len(classes := classes.unique()) > 1:
+    if "class" in table:  # as read from a file
+        table = table.set_index(["class", table.index])
+    if table.index.nlevels > 1 and len(classes := table.index.unique(0)) > 1:
         raise BigexError(
-            f"The table compares {len(classes):,} classes: {name_some(classes)}. Draw one, as in "
-            f"table.loc[{str(classes[0])!r}]."
+            f"The table compares {len(classes):,} classes: {name_some(classes)}. Select the rows "
+            "of one, as in table.loc[name] if the class is in the index."
         )
     return np.asarray(table[list(NEEDED)].to_numpy(np.float64).T)
 

@@ -13,6 +13,9 @@ from bigex.report.plots.canvas import LINE, SMALL, axes_for, plain, text_width
 from bigex.report.styles import COLOURS, MOST_CLASSES, name_of
 from bigex.steps.labelled import per_sample
 
+#: Up to this many, empty cells show their zero.
+FEW_CLASSES = 6
+
 
 def confusion(labels: Any, predicted: Any, *, ax: Any = None) -> Any:
     """Draw how many samples of each class, in rows, were predicted as each, in columns.
@@ -21,21 +24,21 @@ def confusion(labels: Any, predicted: Any, *, ax: Any = None) -> Any:
 
     >>> ax = confusion(["lung", "lung", "skin"], ["lung", "skin", "skin"])
     >>> [text.get_text() for text in ax.texts]
-    ['1', '1', '1']
+    ['1', '1', '0', '1']
     """
     table = _confusions(labels, predicted)
     counts, n = table.to_numpy(), len(table)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     names = [plain(name_of(name)) for name in table.index]
-    digits = len(str(counts.max()))
-    side = max(2.4, min(0.45 * n, 4.5), n * max(LINE, 0.052 * digits + 0.03))
+    side = max(2.4, min(0.45 * n, 4.5), 0.21 * n)
     upright = text_width(names) < 0.9 * side / n
     margin = text_width(names) + 0.6
     ax = axes_for(ax, (side + margin + 1, side + (0.8 if upright else margin)))[0, 0]
 
-    image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.6, 0, 1), interpolation="nearest")
-    size = np.clip(72 * side / n / (0.72 * digits + 0.3), 5, SMALL + 2 if n < 15 else SMALL - 1)
-    for row, column in np.argwhere(counts):
+    image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.6, 0, 1), aspect="auto")
+    cell = 72 * min(ax.bbox.size) / ax.figure.dpi / n
+    for row, column in np.argwhere((counts > 0) | (n <= FEW_CLASSES)):
+        size = min(cell / (0.64 * len(str(counts[row, column])) + 0.1), cell / 2, SMALL + 2)
         ink = "white" if shares[row, column] > 0.45 else "black"
         how = {"ha": "center", "va": "center_baseline", "in_layout": False}
         ax.text(column, row, counts[row, column], color=ink, size=size, **how)

@@ -12,7 +12,8 @@ from bigex.report.styles import by_class
 
 #: Beyond this many lines, their error bars would hide them.
 MOST_WITH_ERRORS = 3
-MOST_TICKS = 12
+#: The values tried become the ticks, unless two are closer than this share of the axis.
+LEAST_GAP = 0.05
 
 
 def search(
@@ -71,14 +72,20 @@ def search(
         ax.set_xticks(range(len(ticks)), map(plain, ticks), size=SMALL, **slant)
         ax.set_xlim(-0.5, len(ticks) - 0.5)
     else:
-        ax.set_xscale("log" if 0 < 50 * ticks[0] <= ticks[-1] else "linear")
-        if len(ticks) <= MOST_TICKS:
-            ax.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
-            ax.set_xticks([], minor=True)
+        _mark_numbers(ax, ticks)
     ax.set(xlabel=plain(across), ylabel=f"cross-validated {measure}")
     if names:
         add_legend(axes, marks, names, by)
     return ax
+
+
+def _mark_numbers(ax: Any, values: Any) -> None:
+    logarithmic = 0 < 50 * values[0] <= values[-1]
+    ax.set_xscale("log" if logarithmic else "linear")
+    places = np.log(values) if logarithmic else values
+    if (np.diff(places) >= LEAST_GAP * np.ptp(places)).all():
+        ax.set_xticks(values, [f"{value:g}" for value in values])
+        ax.set_xticks([], minor=True)
 
 
 def _candidates(results: Any) -> tuple[pd.DataFrame, pd.Series, pd.Series, str]:

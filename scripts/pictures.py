@@ -1,0 +1,71 @@
+"""Draw the pictures in docs/images from simulated data. Needs the extra ``dev``, and Chromium."""
+
+import contextlib
+import io
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from sklearn.pipeline import make_pipeline
+
+import bigex as bx
+
+IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
+
+
+def save(name: str, png: bytes) -> None:
+    """Save with a palette, which keeps the file small."""
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image.quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / f"{name}.png", optimize=True)
+
+
+def save_figure(name: str) -> None:
+    plt.savefig(png := io.BytesIO(), dpi=100)
+    plt.close()
+    save(name, png.getvalue())
+
+
+def draw_plots() -> None:
+    X = bx.simulate(3000, 4000, random_state=0).load()
+    model = make_pipeline(
+        bx.Log2(), bx.SumFilter(500), bx.QuantileNormalizer(), bx.StandardScaler()
+    ).fit(X)
+    bx.plot.density(model[:2].transform(X), model[:3].transform(X))
+    save_figure("density")
+
+    scaled = model.transform(X)
+    bx.plot.pca(scaled, color="tissue")
+    save_figure("pca")
+
+    brains = scaled[scaled["family"] == "Brain"]
+    train, test = bx.train_test_split(brains, test_size=0.3, stratify="tissue", random_state=0)
+    predicted = bx.KNeighborsClassifier(3).fit(train, train["tissue"]).predict(test)
+    bx.plot.confusion(test["tissue"], predicted)
+    save_figure("confusion")
+
+    few = model[:3].transform(X[:200])
+    bx.plot.volcano(bx.differential_expression(few, "family", case="Gut", control="Gland"))
+    save_figure("volcano")
+
+
+def photograph_report() -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        subprocess.run([sys.executable, "-m", "bigex", "demo", "--quiet"], check=True)
+        [report] = Path(folder).rglob("report.html")
+        with sync_playwright() as driver:
+            quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+            browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+            page = browser.new_page(viewport={"width": 1240, "height": 800}, offline=True)
+            page.goto(report.as_uri())
+            page.add_style_tag(content="#input, #pca ~ section { display: none }")
+            save("report", page.screenshot(full_page=True))
+
+
+if __name__ == "__main__":
+    draw_plots()
+    photograph_report()

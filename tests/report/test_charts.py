@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn.decomposition import PCA
+
+import bigex as bx
+from bigex.analysis.classification import classify
+from bigex.analysis.recipes import load_recipe
+from bigex.report import charts
+
+
+@pytest.fixture(scope="module")
+def X():
+    return bx.simulate(500, 150, random_state=0).load()
+
+
+@given(st.floats(-1e3, 1e3), st.floats(1e-1, 1e9))
+def test_ticks_lie_at_the_values_that_they_name(low, span):
+    ticks = charts.Axis("x", low, low + span).ticks
+    assert 2 <= len(ticks) <= 7
+    for at, text in ticks:
+        assert 0 <= at <= 100
+        assert float(text) == pytest.approx(low + span * at / 100, abs=span / 1000)
+
+
+@pytest.mark.parametrize("classifier", ["KNeighborsClassifier", "GaussianNB"])
+def test_the_pca_is_scikit_learns_on_a_subsample_with_every_class(
+    X, classifier, monkeypatch, tmp_path
+):
+    (tmp_path / "r.toml").write_text(f'steps = [{{ name = "Log2" }}, {{ name = "{classifier}" }}]')
+    monkeypatch.setattr(charts, "MOST_POINTS", 120)
+    result = classify(X.chunk(sample=100), "tissue", load_recipe(tmp_path / "r.toml"))
+    scatter = charts.pca_scatter(result)
+
+    ids, left, top = map(np.array, zip(*scatter.points, strict=True))
+    assert len(set(ids) & set(result.train["sample"].values)) == 120
+    assert len(scatter.groups) == 53
+    for group in scatter.groups:
+        assert set(X["tissue"].sel(sample=ids[group.rows]).values) == {group.name}
+    reference = PCA(2, svd_solver="full")
+    scores = reference.fit_transform(np.log2(X.sel(sample=ids).values + 1.0))
+    for n, (axis, percent) in enumerate([(scatter.x, left), (scatter.y, 100 - top)]):
+        assert_allclose(axis.low + (axis.high - axis.low) * percent / 100, scores[:, n], atol=0.05)
+        assert f"{reference.explained_variance_ratio_[n]:.1%}" in axis.title
+
+
+def test_densities_differ_before_quantile_normalization_and_agree_after():
+    rng = np.random.default_rng(0)
+    X = bx.simulate(40, 200, random_state=0)
+    X = X.copy(data=rng.normal(size=X.shape) + rng.normal(size=(40, 1)))
+    before, after = charts.density_panels(classify(X, "tissue", load_recipe("logged")))
+    assert (before.title, after.title) == ("Before QuantileNormalizer", "After QuantileNormalizer")
+    assert [len({line[2] for line in panel.lines}) for panel in (before, after)] == [10, 1]
