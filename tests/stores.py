@@ -17,7 +17,7 @@ def tiny_blocks():
     """Give a matrix of a few thousand values many chunks and many bands."""
     with (
         mock.patch.multiple(chunks, CHUNK_BYTES=256, ROW_BYTES=1024),
-        mock.patch.multiple(budget, SMALLEST_BAND=2048, LARGEST_BAND=2048),
+        mock.patch.object(budget, "band_rows", lambda size, *_, **__: max(2048 // size, 1)),
     ):
         yield
 

@@ -86,6 +86,12 @@ def test_further_levels_of_an_index_become_annotations(convert):
     assert read["symbol"].to_series().to_dict() == {"e1": "TP53", "e2": "MYC"}
 
 
+def test_row_numbers_never_beat_ids_and_other_numbers_are_kept(convert):
+    table = pd.DataFrame({"Unnamed: 0": [0, 1], "symbol": ["TP53", "MYC"], "a": [1, 2]})
+    read = convert(table.set_axis([7157, 4609]))
+    assert read["index"].to_series().to_dict() == {"TP53": 7157, "MYC": 4609}
+
+
 def test_decimals_are_numbers(convert):
     table = pd.DataFrame({"a": [Decimal("1.5")], "b": [2.0], "c": [None], "d": [3]}, ["TP53"])
     np.testing.assert_array_equal(convert(table), [[1.5], [2], [np.nan], [3]])

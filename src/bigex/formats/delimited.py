@@ -1,6 +1,5 @@
 """Write a matrix as GCT, TSV or CSV text."""
 
-import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from bigex.engine.bands import iter_bands
 from bigex.engine.plans import even_heights, spans
 from bigex.engine.running import threaded
 from bigex.engine.staging import stage_transposed
-from bigex.formats.spreadsheet import guard
+from bigex.formats.spreadsheet import as_cell
 from bigex.kernels.formatting import format_rows
 from bigex.progress import say
 from bigex.store.precision import as_float
@@ -25,8 +24,6 @@ from bigex.store.source import Axis
 
 #: Values and text of this many cells stay in the processor's cache.
 CELLS_AT_ONCE = 2**17
-
-_NEEDS_QUOTES = re.compile(r'[\t"\r\n]|^[#!\s]|\s$|^$')
 
 
 def write_text(
@@ -43,15 +40,14 @@ def write_text(
     rows, columns = (genes, samples) if rows_are == "gene" else (samples, genes)
     separator = "," if kind == "csv" else "\t"
     if kind == "gct":
-        head, rows = _gct_head(rows, columns, rows_are)
+        version, head, rows = _gct_head(rows, columns, rows_are)
     else:
         if len(rows.columns) or len(columns.columns):
             say(f"{path.name} gets ids and values only. GCT and h5ad keep the annotations too.")
-        head, rows = [[rows_are, *columns.index]], rows[[]]
+        version, head, rows = b"", [[rows_are, *columns.index]], rows[[]]
     starts = [_line(cells, separator) for cells in rows.itertuples(name=None)]
     with xopen(path, "wb", threads=0) as file:
-        if kind == "gct":
-            file.write(head.pop(0)[0].encode() + b"\n")
+        file.write(version)
         file.writelines(_line(cells, separator) + b"\n" for cells in head)
         for band in iter_bands(stage_transposed(x) if rows_are == "gene" else x):
             own, starts = starts[: len(band)], starts[len(band) :]
@@ -63,35 +59,27 @@ def write_text(
 
 def _gct_head(
     rows: pd.DataFrame, columns: pd.DataFrame, rows_are: Axis
-) -> tuple[list[list[Any]], pd.DataFrame]:
-    """The lines above the values, and the annotations beside them.
+) -> tuple[bytes, list[list[Any]], pd.DataFrame]:
+    """The version line, the other lines above the values, and the annotations beside them.
 
     Every program reads version 1.2, so 1.3 is written only when there is more than 1.2 can hold.
     """
     size = [len(rows), len(columns)]
     if rows_are == "gene" and columns.columns.empty and set(rows.columns) <= {"Description"}:
         rows = rows.reindex(columns=["Description"], fill_value="na")
-        return [["#1.2"], size, ["Name", "Description", *columns.index]], rows
+        return b"#1.2\n", [size, ["Name", "Description", *columns.index]], rows
     filler = ["na"] * len(rows.columns)
-    return [
-        ["#1.3"],
+    head: list[list[Any]] = [
         [*size, len(rows.columns), len(columns.columns)],
         ["id" if rows_are == "gene" else "sample", *rows.columns, *columns.index],
         *([name, *filler, *column] for name, column in columns.items()),
-    ], rows
+    ]
+    return b"#1.3\n", head, rows
 
 
 def _line(cells: Iterable[Any], separator: str) -> bytes:
-    return separator.join(_cell(cell, separator) for cell in cells).encode()
-
-
-def _cell(cell: Any, separator: str) -> str:
-    if not isinstance(cell, str):
-        return "NA" if pd.isna(cell) else str(cell)
-    text = guard(cell)
-    if separator in text or _NEEDS_QUOTES.search(text):
-        return '"' + text.replace('"', '""') + '"'
-    return text
+    texts = ("NA" if pd.isna(cell) else str(cell) for cell in cells)
+    return separator.encode().join(as_cell(text, separator) for text in texts)
 
 
 def _spell(

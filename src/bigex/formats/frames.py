@@ -121,13 +121,17 @@ def _is_summary(ids: Collection[object]) -> NDArray[np.bool_]:
 
 
 def _with_ids(labels: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Index the labels by their ids: the index, unless that only counts the rows."""
-    heading = labels.index.names[0]
+    """Index the labels by their ids: the index, unless that is only numbers without a name."""
+    heading, counting = labels.index.names[0], pd.RangeIndex(len(labels))
     if heading is None and labels.index.dtype.kind == "i":
-        named = [at for at, name in enumerate(labels.columns) if names_ids(name)]
-        texts = [at for at, (_, cells) in enumerate(labels.items()) if _could_be_ids(cells)]
+        columns = [(at, name, cells) for at, (name, cells) in enumerate(labels.items())]
+        columns = [column for column in columns if not counting.equals(pd.Index(column[2]))]
+        named = [at for at, name, _ in columns if names_ids(name)]
+        texts = [at for at, _, cells in columns if _could_be_ids(cells)]
         for at in [*named, *texts][:1]:
-            others = labels.iloc[:, [other for other in range(labels.shape[1]) if other != at]]
+            others = labels.iloc[:, np.arange(labels.shape[1]) != at]
+            if not counting.equals(labels.index):  # they may be ids too, such as Entrez
+                others = others.reset_index(names="index", allow_duplicates=True)
             return others.set_axis(pd.Index(labels.iloc[:, at])), labels.columns[at]
     levels = index_table(labels.index)
     return pd.concat([levels, labels.set_axis(levels.index)], axis=1), str(heading or "")

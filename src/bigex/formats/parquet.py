@@ -1,5 +1,6 @@
 """Parquet, read by groups of columns, since one group of rows may be the whole file."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bigex.engine import budget
+from bigex.engine.cluster import active_client
 from bigex.errors import BigexError, name_some
 from bigex.formats.extras import extra
 from bigex.formats.frames import Decide, sort_columns
@@ -20,10 +23,15 @@ from bigex.store.source import Axis, Source
 MAGIC = b"PAR1"
 #: Arrow's copy of the columns is held beside ours, so it is kept small.
 BYTES_AT_ONCE = 2**23
+#: How many times its own size a footer takes once it is parsed.
+FOOTER_GROWTH = 12
 
 
 def read_parquet(location: Location, decide: Decide, annotation_columns: Collection[str]) -> Source:
+    _check_footer(location)
     with _opened(location) as file:
+        # Threads share the parsed footer. It is too large to send, so workers parse their own.
+        load = partial(_load, location, None if active_client() else file.metadata)
         dtypes = _dtypes(location, file.schema_arrow)
 
         def fetch(positions: NDArray[np.intp]) -> pd.DataFrame:
@@ -33,24 +41,34 @@ def read_parquet(location: Location, decide: Decide, annotation_columns: Collect
     names = list(dtypes.index[parts.columns])
     # Any column may have missing values, which only floats can hold.
     dtype = np.result_type(np.float32, *set(dtypes.iloc[parts.columns]))
-    parts = parts.with_summaries(lambda rows: _load(location, names, rows, dtype).T)
+    parts = parts.with_summaries(lambda rows: load(names, rows, dtype).T)
     columns_are: Axis = "gene" if parts.rows_are == "sample" else "sample"
     rows, shape = compact(parts.rows), (len(names), len(parts.rows))
 
     def loader(columns: slice) -> "partial[NDArray[Any]]":
-        return partial(_load, location, names[columns], rows, dtype)
+        return partial(load, names[columns], rows, dtype)
 
     blocks = load_lazily(loader, shape, dtype, columns_are)
     origin = {"source": location, "format": "Parquet"}
     return Source(columns_are, shape[1], blocks, parts.labels, shape[0], origin)
 
 
+def _check_footer(location: Location) -> None:
+    """A wide table in many groups of rows has a footer that may itself exceed the budget."""
+    with location.explained(), location.open() as stream:
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(size - 8, 0))
+        length, magic = int.from_bytes(stream.read(4), "little"), stream.read(4)
+    if magic == MAGIC and length < size:
+        budget.concurrency(FOOTER_GROWTH * length)
+
+
 @contextmanager
-def _opened(location: Location) -> Iterator[Any]:
+def _opened(location: Location, metadata: Any = None) -> Iterator[Any]:
     arrow, parquet = extra("pyarrow", "parquet"), extra("pyarrow.parquet", "parquet")
     try:
         with arrow.OSFile(location.path) if location.is_local else location.open() as stream:
-            yield parquet.ParquetFile(stream, pre_buffer=not location.is_local)
+            yield parquet.ParquetFile(stream, metadata=metadata, pre_buffer=not location.is_local)
     except (OSError, arrow.ArrowException) as error:
         raise location.unreadable(error) from None
 
@@ -77,9 +95,13 @@ def _labels(file: Any, names: list[str]) -> pd.DataFrame:
 
 
 def _load(
-    location: Location, names: list[str], rows: NDArray[np.intp] | slice, dtype: np.dtype[Any]
+    location: Location,
+    metadata: Any,
+    names: list[str],
+    rows: NDArray[np.intp] | slice,
+    dtype: np.dtype[Any],
 ) -> NDArray[Any]:
-    with _opened(location) as file:
+    with _opened(location, metadata) as file:
         n_rows = file.metadata.num_rows
         values = np.empty((len(names), len(np.arange(n_rows)[rows])), dtype)
         step = max(BYTES_AT_ONCE // (n_rows * dtype.itemsize), 1)

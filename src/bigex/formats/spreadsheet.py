@@ -16,6 +16,7 @@ ROWS_AT_ONCE = 2**15
 # Text that already looks guarded gets one more mark, so that every text reads back as it was.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")
+_NEEDS_QUOTES = re.compile(r'[\t"\r\n]|^[#!\s]|\s$')
 
 
 def guard(text: str) -> str:
@@ -36,11 +37,19 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _is_formula(text[1:]) else text
 
 
+def as_cell(text: str, separator: str) -> bytes:
+    """Text as it stands in a file: guarded, and quoted if a reader could split, trim or skip it."""
+    text = guard(text)
+    if separator in text or _NEEDS_QUOTES.search(text):
+        text = '"' + text.replace('"', '""') + '"'
+    return text.encode()
+
+
 def write_table(table: pd.DataFrame, dest: Where, *, overwrite: bool, index: bool = True) -> None:
     """Write a table with its text guarded: as CSV if the name has ``.csv``, else as TSV."""
     with replacing_file(dest, overwrite=overwrite) as path, xopen(path, "wb", threads=0) as file:
         separator = "," if ".csv" in path.name.lower() else "\t"
-        spell = functools.cache(functools.partial(_cell, separator=separator))
+        spell = functools.cache(functools.partial(as_cell, separator=separator))
         for start in range(0, max(len(table), 1), ROWS_AT_ONCE):
             piece = table.iloc[start : start + ROWS_AT_ONCE]
             piece = piece.reset_index(allow_duplicates=True) if index else piece
@@ -60,13 +69,6 @@ def _lines(table: pd.DataFrame, spell: Callable[[str], bytes], separator: str) -
     starts = map(separator.encode().join, zip(*(map(spell, text) for text in texts), strict=True))
     numbers = b"".join(format_rows(table.iloc[:, split:].to_numpy(float), separator))
     return b"".join(map(operator.add, starts, numbers.replace(b"NA", b"").splitlines(True)))
-
-
-def _cell(text: str, separator: str) -> bytes:
-    text = guard(text)
-    if any(mark in text for mark in (separator, '"', "\r", "\n")):
-        text = '"' + text.replace('"', '""') + '"'
-    return text.encode()
 
 
 def _is_formula(text: str) -> bool:

@@ -49,7 +49,7 @@ def _chunks(shape: tuple[int, ...], row_bytes: int, rows_are: Axis, dtype: str) 
     itemsize = np.dtype(dtype).itemsize
     if rows_are == "sample":
         return chunk_shape(shape[0], shape[1], itemsize)
-    widest = budget.band_rows(max(row_bytes, shape[1] * itemsize))
+    widest = budget.band_rows(max(row_bytes, shape[1] * itemsize), budget.LARGEST_BAND)
     return chunk_shape(shape[1], shape[0], itemsize, widest=widest)
 
 
