@@ -83,14 +83,16 @@ def fuzz(folder: Path, seconds: float, seed: int, findings: Path) -> Counter[str
     import bigex as bx
     from bigex.formats.text import body
 
-    chance, outcomes, started = random.Random(seed), Counter[str](), None
-    while started is None or time.monotonic() - started < seconds:
+    bx.set_options(progress=False)
+    (folder / "a").write_bytes(MATRICES[0].replace(b"16777216", b"16777217"))
+    bx.convert(folder / "a", folder / "store.zarr")  # compiles every kernel, off the clock
+    chance, outcomes, started = random.Random(seed), Counter[str](), time.monotonic()
+    while time.monotonic() - started < seconds:
         sources, options = make_case(folder, chance)
         body.PIECE_BYTES = chance.choice([1, 7, 30, 2**20])
         try:
             bx.convert(sources, folder / "store.zarr", overwrite=True, **options)
             outcomes["converted"] += 1
-            started = started or time.monotonic()  # the kernels are compiled by now
         except bx.BigexError:
             outcomes["refused"] += 1
         except Exception:
@@ -100,7 +102,6 @@ def fuzz(folder: Path, seconds: float, seed: int, findings: Path) -> Counter[str
             for file in [*sources, *filter(None, [options.get("samples")])]:
                 (kept / file.name).write_bytes(file.read_bytes())
             (kept / "report").write_text(f"{options}\n{body.PIECE_BYTES}\n{traceback.format_exc()}")
-            started = started or time.monotonic()
     return outcomes
 
 
@@ -112,9 +113,10 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.getLogger("bigex").setLevel(logging.ERROR)
     warnings.simplefilter("error", RuntimeWarning)
+    # Numba's cache does not tell checked kernels from unchecked ones.
+    cache = Path(__file__).resolve().parent / "__pycache__" / "bounds-checked"
+    os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(cache))
     with tempfile.TemporaryDirectory() as folder:
-        # Numba's cache does not tell checked kernels from unchecked ones.
-        os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=folder)
         outcomes = fuzz(Path(folder), arguments.seconds, arguments.seed, arguments.findings)
     print(", ".join(f"{count:,} {outcome}" for outcome, count in sorted(outcomes.items())))
     sys.exit(bool(outcomes["failed"]))

@@ -38,7 +38,7 @@ def read_files(
     layout = find_layout(head, request)
     if holds_one_sample(layout, request):
         return read_samples(files, request, on_cluster)
-    return TextMatrix(head, layout, request, tables).read(on_cluster and not head.is_compressed)
+    return TextMatrix(head, layout, request, tables).read(on_cluster)
 
 
 def read_object(matrix: Any, request: Request, tables: Sequence[SampleTable]) -> Reading:

@@ -8,7 +8,10 @@ COLUMNS = 3_000_000
 PREAMBLE_LINES = 10_000
 #: What is held in memory as text: the ids and annotations of a matrix.
 LABEL_BYTES = 256 * 2**20
-SUMMARY_ROWS = 1000
+#: Below the header, blank ones included.
+LINES = 30_000_000
+#: Comments and summaries among the rows.
+ROWS_SET_ASIDE = 10_000
 FILES = 1_000_000
 TABLE_BYTES = 256 * 2**20
 TABLE_CELLS = 50_000_000

@@ -12,19 +12,23 @@ Result = TypeVar("Result")
 
 #: What the process grows to in a conversion, which needs neither BLAS nor scikit-learn.
 RUNTIME = 260 * budget.MiB
+#: What an id or annotation costs on its way to the store, in all its copies.
+LABEL_BYTES = 150
 #: How far reading may run ahead for each thread, to ride out the writer's bursts.
 AHEAD_BYTES = 24 * budget.MiB
 
 
 def overlapped(
-    work: Callable[[Item], Result], items: Iterator[Item], item_bytes: int
+    work: Callable[[Item], Result], items: Iterator[Item], item_bytes: int, n_ids: int
 ) -> Generator[Result, None, None]:
     """Give ``map(work, items)``, with one thread drawing the items and others working on them.
 
-    ``item_bytes`` is what an item and its result take in memory.
+    ``item_bytes`` is what an item and its result take in memory. Room is left to write ``n_ids``.
     """
     ahead = max(AHEAD_BYTES // item_bytes, 1)
-    threads = budget.concurrency((ahead + 1) * item_bytes, runtime=RUNTIME)
+    threads = budget.concurrency(
+        (ahead + 1) * item_bytes, shared_bytes=n_ids * LABEL_BYTES, runtime=RUNTIME
+    )
     if budget.cores() == 1:
         yield from map(work, items)
         return

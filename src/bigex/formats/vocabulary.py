@@ -27,10 +27,12 @@ _OTHER_HEADING = re.compile(r"type|(grand|row)?totals?")
 _PHENOTYPE_HEADING = re.compile(r"age|sex|gender|status|label|class|batch|group|condition|tissue")
 
 #: Rows that counting tools and spreadsheets add to the genes.
-SUMMARY_ROW = (
-    r"__[^\0]*|N_(?:unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
-    r"|not_aligned|alignment_not_unique|(?:Grand )?Totals?|TOTALS?|totals?"
+SUMMARIES = (
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
+    *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),
+    *("Total", "Totals", "TOTAL", "total", "Grand Total"),
 )
+SUMMARY_ROW = "|".join(["__.*", *SUMMARIES])
 
 _GENE_ID = re.compile(
     r"ENS[A-Z]*[GTP]\d{6}|FB(gn|tr)\d|WBGene\d|AT[1-5CM]G\d{5}|Y[A-P][LR]\d{3}[WC]|[NX][MR]_\d"

@@ -83,8 +83,11 @@ def test_a_budget_too_small_names_one_that_would_do(tmp_path):
         ("COLUMNS", "gene" + "\ta" * 2000 + "\nx" + "\t1" * 2000, "columns"),
         ("PREAMBLE_LINES", "# note\n" * 2000 + TABLE, "lines above"),
         ("LABEL_BYTES", TABLE, "bytes of row labels"),
+        ("LINES", TABLE, "lines"),
+        ("ROWS_SET_ASIDE", TABLE + "# note\n" * 2000, "comments and totals"),
+        ("ROWS_SET_ASIDE", TABLE + "__a\t1\t2\t3\n" * 2000, "comments and totals"),
     ],
-    ids=["header", "row", "columns", "preamble", "labels"],
+    ids=["header", "row", "columns", "preamble", "labels", "lines", "comments", "totals"],
 )
 def test_limits(tmp_path, monkeypatch, limit, content, what):
     monkeypatch.setattr(body, "PIECE_BYTES", 5000)

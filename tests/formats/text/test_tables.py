@@ -117,6 +117,17 @@ def test_a_mark_that_may_be_either_needs_the_option(tmp_path):
     assert convert(tmp_path, text, decimal=",").values[0, 0] == np.float32(1.234)
 
 
+def test_counts_with_points_between_thousands_are_not_taken_for_fractions(tmp_path):
+    text = "gene\ta\tb\nTP53\t45.210\t5\n"
+    with pytest.raises(BigexError, match=r"'45.210'.*--decimal"):
+        convert(tmp_path, text)
+    assert convert(tmp_path, text, decimal=",").values[0, 0] == 45210
+
+
+def test_an_id_column_is_preferred_to_a_name_column(tmp_path):
+    assert_matrix(convert(tmp_path, "a,gene_name,gene_id\n1.5,TP53,g1\n"), [[1.5]], "a", ["g1"])
+
+
 def test_numbers_that_are_not_expression_become_annotations(tmp_path):
     text = "Hugo_Symbol,Entrez_Gene_Id,Length,purity,a,b,note\n"
     text += "TP53,7157,2512,0.5,1,2,x\nMYC,,4518,NA,3,4,y\n"

@@ -117,7 +117,7 @@ def read_table(file: Location) -> SampleTable:
     with open_stream(file) as stream:
         text = stream.read(limits.TABLE_BYTES + 1)
     limits.check(file, len(text), limits.TABLE_BYTES, "bytes of sample annotations")
-    excerpt = Excerpt(file, text)
+    excerpt = Excerpt(file, [text])
     if is_geo(excerpt):
         frame = pd.DataFrame(dict(sample_annotations(excerpt)), dtype=object)
         return SampleTable(str(file), frame, Notation())
@@ -130,9 +130,8 @@ def read_table(file: Location) -> SampleTable:
         return SampleTable(str(file), read_cls(excerpt), by_position=True)
 
     widest = max(row.filled for row in rows[:_ROWS_EXAMINED])
-    headers = (i for i, row in enumerate(rows) if not row.is_comment and 2 * row.filled > widest)
-    start = next(headers, 0)
-    body = [row for row in rows[start + 1 :] if not (row.is_comment and row.filled == 1)]
+    start = next((i for i, row in enumerate(rows) if _may_be_header(row, widest)), 0)
+    body = [row for row in rows[start + 1 :] if not row.is_remark()]
     top = rows[start].cells()[: rows[start].filled]
     if body and all(row.width > len(top) for row in body) and _overflows(body, len(top)):
         top = ["", *top] if rows[start].width < body[0].width else [*top, ""]
@@ -168,6 +167,12 @@ def _agreement(excerpt: Excerpt, separator: str) -> float:
         return 3
     has_header = any(found > 1 for found in widths[: len(widths) - count + 1])
     return split + count / len(widths) if split > 0.5 and has_header else 0
+
+
+def _may_be_header(row: Row, width: int) -> bool:
+    """Titles and group names leave most cells empty, where a header may leave only the first."""
+    named = sum(map(bool, row.cells()[1:])) + 1
+    return not row.is_comment and 2 * named > width
 
 
 def _overflows(body: list[Row], width: int) -> bool:

@@ -12,7 +12,7 @@ from bigex.formats import limits
 from bigex.formats.streams import Stream
 from bigex.formats.text.numbers import WORDS, Notation
 from bigex.formats.text.rows import Row, count_lines, first_unreadable, rows
-from bigex.formats.vocabulary import SUMMARY_ROW
+from bigex.formats.vocabulary import SUMMARIES, SUMMARY_ROW
 from bigex.kernels.cells import LABEL, NUMBER, parse_rows
 from bigex.kernels.decimals import PADDING
 
@@ -22,7 +22,10 @@ GEO_END = b"!series_matrix_table_end"
 _MOST_LINES_IN_A_CELL = 20
 _WORDS = np.array([word.encode() for word in WORDS], "S20").view(np.uint8).reshape(len(WORDS), -1)
 _MEANINGS = np.array(list(WORDS.values()))
-_SET_ASIDE = re.compile(rf"\0(?:[#!][^\0]*|{SUMMARY_ROW})(?=\0)".encode())
+#: By its first two bytes, whether a label may be a comment or a summary's name.
+_TELLTALE = np.zeros((256, 256), np.bool_)
+_TELLTALE[list(b"#!")] = True
+_TELLTALE[tuple(zip(*(name[:2].encode() for name in ("__", *SUMMARIES)), strict=True))] = True
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Parsed:
     values: NDArray[Any]
     labels: bytes = b""
     lines: int = 0
+    n_set_aside: int = 0
     infinite: int = 0
     ended: bool = False
     summaries: list[tuple[str, list[str]]] = field(default_factory=list)
@@ -85,7 +89,7 @@ def pieces(stream: Stream, grammar: Grammar, size: int | None = None) -> Iterato
 def finish_row(stream: Stream, grammar: Grammar, size: int | None = None) -> list[bytes]:
     """Read on, for at most ``size`` bytes, to the end of a line that surely ends a row."""
     lines: list[bytes] = []
-    while len(lines) < _MOST_LINES_IN_A_CELL:
+    while len(lines) < _MOST_LINES_IN_A_CELL and sum(map(len, lines)) <= limits.LINE_BYTES:
         left = limits.LINE_BYTES + 1 if size is None else size - sum(map(len, lines))
         lines.append(line := stream.readline(min(left, limits.LINE_BYTES + 1)))
         limits.check(stream.file, len(line), limits.LINE_BYTES, "bytes in one line")
@@ -114,7 +118,7 @@ def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
 
     parsed = Parsed(values)
     at = height = used = 0
-    while at < end and not parsed.fault:
+    while at < end and not parsed.fault and parsed.n_set_aside <= limits.ROWS_SET_ASIDE:
         outputs = values[height:], labels[used:], starts[height:], doubtful[height:]
         stop, n_rows, n_blank, n_bytes = parse_rows(
             np.frombuffer(text, np.uint8, offset=at), *settings, *outputs
@@ -128,6 +132,7 @@ def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
                 parsed.fault = Fault(count_lines(text, at), "width", row)
             parsed.ended |= row.content.startswith(GEO_END)
             at, parsed.lines = row.stop, parsed.lines + 1
+            parsed.n_set_aside += 1
 
     parsed.values, parsed.labels = values[:height], labels[:used].tobytes()
     parsed.lines += parsed.labels.count(b"\n")
@@ -138,8 +143,9 @@ def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
             parsed.fault = Fault(count_lines(text, unreadable), "encoding")
             return parsed
     aside = _set_aside(parsed, text, starts, grammar)
+    doubtful[aside] = False
     for index in np.flatnonzero(doubtful[:height]):
-        if index not in aside and (fault := _settle(values[index], text, starts[index], grammar)):
+        if fault := _settle(values[index], text, starts[index], grammar):
             parsed.fault = fault
             break
     if aside:
@@ -166,32 +172,35 @@ def _settle(values: NDArray[Any], text: bytes, start: int, grammar: Grammar) -> 
     return None
 
 
-def _set_aside(parsed: Parsed, text: bytes, starts: NDArray[Any], grammar: Grammar) -> set[int]:
+def _set_aside(parsed: Parsed, text: bytes, starts: NDArray[Any], grammar: Grammar) -> list[int]:
     """Find the rows that are summaries, or comments that a spreadsheet padded to full width."""
-    aside: set[int] = set()
-    label_columns = list(grammar.columns(LABEL))
-    labels, cell, counted = b"\0" + parsed.labels, 0, 0
-    for match in _SET_ASIDE.finditer(labels):
-        cell, counted = cell + labels.count(b"\0", counted, match.start()), match.start()
-        index, label = divmod(cell, len(label_columns))
-        row = next(rows(text, grammar.separator, int(starts[index]), grammar.n_values))
-        name = match[0][1:].decode()
-        if name[0] in "#!":
-            if label_columns[label] == 0 and row.filled == 1:
+    aside: dict[int, None] = {}
+    columns = grammar.columns(LABEL)
+    labels = np.frombuffer(b"\0" + parsed.labels + b"\0", np.uint8)
+    begins = np.flatnonzero(labels == 0)[:-2] + 1
+    for cell in np.flatnonzero(_TELLTALE[labels[begins], labels[begins + 1]]).tolist():
+        index, column = cell // len(columns), columns[cell % len(columns)]
+        name = parsed.labels[begins[cell] - 1 : parsed.labels.index(0, begins[cell] - 1)].decode()
+        is_summary = grammar.has_summaries and column == grammar.id_column
+        is_summary = is_summary and bool(re.fullmatch(SUMMARY_ROW, name))
+        if is_summary or (column == 0 and name[0] in "#!"):
+            row = next(rows(text, grammar.separator, int(starts[index]), grammar.n_values))
+            if is_summary:
+                cells = row.content.decode(errors="replace").split("\0")
+                parsed.summaries.append((name, [cells[at] for at in grammar.columns(NUMBER)]))
+            if is_summary or row.is_remark():
                 parsed.ended |= row.content.startswith(GEO_END)
-                aside.add(index)
-        elif grammar.has_summaries and label_columns[label] == grammar.id_column:
-            cells = row.content.decode(errors="replace").split("\0")
-            parsed.summaries.append((name, [cells[column] for column in grammar.columns(NUMBER)]))
-            aside.add(index)
-    return aside
+                aside[index] = None
+        if len(aside) > limits.ROWS_SET_ASIDE:
+            break
+    parsed.n_set_aside += len(aside)
+    return list(aside)
 
 
-def _drop(parsed: Parsed, aside: set[int]) -> None:
+def _drop(parsed: Parsed, aside: list[int]) -> None:
     ends = np.flatnonzero(np.frombuffer(parsed.labels, np.uint8) == 0) + 1
     per_row = len(ends) // len(parsed.values)
-    keep = np.ones(len(parsed.values), bool)
-    keep[list(aside)] = False
-    lengths = np.diff(ends[per_row - 1 :: per_row], prepend=0)
-    parsed.labels = np.frombuffer(parsed.labels, np.uint8)[np.repeat(keep, lengths)].tobytes()
-    parsed.values = parsed.values[keep]
+    edges = np.append(0, ends[per_row - 1 :: per_row])
+    kept = zip(edges[[0, *np.add(aside, 1)]], edges[[*aside, -1]], strict=True)
+    parsed.labels = b"".join(parsed.labels[start:stop] for start, stop in kept)
+    parsed.values = np.delete(parsed.values, aside, axis=0)

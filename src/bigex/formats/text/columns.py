@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.request import Request, option
 from bigex.formats.text.numbers import is_missing, is_number
+from bigex.formats.text.rows import ENDS
 from bigex.formats.vocabulary import (
     axis_of_heading,
     axis_of_ids,
@@ -42,7 +43,9 @@ def classify(
 
     kinds = np.full(len(headings), NUMBER, np.uint8)
     has_header = any(headings)
-    for column, heading in enumerate(headings):
+    width = len(headings)
+    for column in {*range(min(ENDS, width)), *range(max(width - ENDS // 2, 0), width)}:
+        heading = headings[column]
         if names_label(heading, column, len(headings)):
             kinds[column] = LABEL
         elif not heading and (column == 0 or has_header) and not any(cells(column)):
@@ -109,6 +112,7 @@ def _ids(headings: list[str], rows: list[list[str]], labels: list[int], first: i
     cells = [row[first] for row in rows]
     counts_rows = cells[:1] in (["0"], ["1"]) and are_serial_numbers(cells)
     if first not in labels or (counts_rows and not axis_of_heading(headings[first])):
+        named.sort(key=lambda column: not headings[column].lower().endswith("id"))
         labels = [column for column in named if column != first] + labels
     for column in labels:
         distinct = len({row[column] for row in rows})

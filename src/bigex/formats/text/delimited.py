@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import compress, takewhile
 
 from bigex.errors import BigexError
 from bigex.formats.request import Request, option
@@ -10,18 +10,19 @@ from bigex.formats.text.body import Grammar
 from bigex.formats.text.columns import are_serial_numbers, classify, is_whole
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.numbers import NUMERIC, find_notation, is_missing, is_number
-from bigex.formats.text.rows import SEPARATORS, Row, examples
+from bigex.formats.text.rows import ENDS, SEPARATORS, Row, examples
 from bigex.formats.vocabulary import axis_of_heading, names_ids, shape_of
 from bigex.kernels.cells import NUMBER
 
-#: The header is found from this many cells at each end of a row.
-_ENDS = 500
 _FORMATS = {"\t": "TSV", ",": "CSV", ";": "semicolon CSV", " ": "space-separated text"}
+_CERTAIN = 3
 _STAR = ["gene_id", "unstranded", "stranded_first", "stranded_second"]
 
 
 def delimited_layout(head: Head, request: Request) -> Layout:
-    agreement = {separator: _agreement(head, separator) for separator in SEPARATORS}
+    agreement = {"\t": _agreement(head, "\t")}
+    if agreement["\t"] < _CERTAIN:
+        agreement = {separator: _agreement(head, separator) for separator in SEPARATORS}
     separator = max(agreement, key=agreement.__getitem__)
     if not agreement[separator]:
         raise BigexError(
@@ -31,7 +32,7 @@ def delimited_layout(head: Head, request: Request) -> Layout:
     header, body, notes = _find_header(head, separator, request)
     if not body:
         raise BigexError(f"{head.name} has a header but no rows. Check that it is complete.")
-    cells = [row.cells() for row in body]
+    cells = [row.outline() for row in body]
     headings = _headings(header, body)
     if header is None and cells[0][0] == "N_unmapped" and len(headings) == len(_STAR):
         headings = list(_STAR)
@@ -42,8 +43,7 @@ def delimited_layout(head: Head, request: Request) -> Layout:
 
     whole = [row for row in cells if len(row) >= len(headings)]
     kinds, id_column = classify(head.name, headings, whole, request, notes)
-    columns = (kinds == NUMBER).nonzero()[0].tolist()
-    numbers = (row[column] for row in whole for column in columns)
+    numbers = (cell for row in whole for cell in filter(None, compress(row, kinds == NUMBER)))
     notation = find_notation(head.name, numbers, separator, request.decimal)
     padded = len(body) > 2 and 2 * sum(row.width > len(headings) for row in body) > len(body)
     return Layout(
@@ -57,26 +57,19 @@ def delimited_layout(head: Head, request: Request) -> Layout:
     )
 
 
-def _ends(row: Row) -> list[str]:
-    if row.width <= 2 * _ENDS:
-        return row.cells()
-    first, last = row.content.split(b"\0", _ENDS)[:-1], row.content.rsplit(b"\0", _ENDS)[1:]
-    return [cell.decode() for cell in first + last]
-
-
 def _agreement(head: Head, separator: str) -> float:
     """The share of rows that this separator cuts to a common width, if it leaves numbers."""
     rows = examples(row for row in head.rows(separator) if not row.is_comment)
     split = [row for row in rows if row.width > 1]
-    if not any(is_number(cell) for row in reversed(split) for cell in _ends(row)):
+    if not any(is_number(cell) for row in reversed(split) for cell in row.ends()):
         return 0
     if separator == "\t" and 2 * len(split) >= len(rows):
-        return 3
-    width = Counter(row.width for row in split).most_common(1)[0][1]
+        return _CERTAIN
+    n_alike = Counter(row.width for row in split).most_common(1)[0][1]
     # Decimal commas cut rows evenly too, but leave the true separator inside cells.
-    last = _ends(split[-1])
+    last = split[-1].ends()
     clean = sum(is_number(cell) or is_missing(cell) for cell in last) / len(last)
-    return (width + len(split)) / len(rows) / 2 + clean
+    return (n_alike + len(split)) / len(rows) / 2 + clean
 
 
 def _find_header(
@@ -85,16 +78,14 @@ def _find_header(
     """The header, the first rows of numbers, and notes on anything that was passed over."""
     comments = list(takewhile(lambda row: row.is_comment, head.rows(separator)))
     start = comments[-1].stop if comments else None
-    rows = examples(
-        row for row in head.rows(separator, start) if row.filled > 1 or not row.is_comment
-    )
+    rows = examples(row for row in head.rows(separator, start) if not row.is_remark())
     width = Counter(row.width for row in reversed(rows) if row.width > 1).most_common(1)[0][0]
-    late = [_ends(row) for row in rows if row.width == width][-20:]
+    late = [row.ends() for row in rows if row.width == width][-20:]
     shares = [sum(map(is_number, column)) / len(late) for column in zip(*late, strict=True)]
     numeric = [column for column, share in enumerate(shares) if share > (0 if column else 0.7)]
 
     def holds_numbers(row: Row) -> bool:
-        cells = _ends(row)
+        cells = row.ends()
         found = [cells[i] for i in numeric if i < len(cells) and not is_missing(cells[i])]
         if not found:
             return row.width >= width and any(cells[i] for i in numeric)
@@ -124,7 +115,7 @@ def _among(above: list[Row], width: int, numeric: list[int]) -> Row | None:
     """The line of text that is the header. Titles and group names have few or repeated cells."""
 
     def names_each_column(row: Row) -> bool:
-        names = [cell for i, cell in enumerate(_ends(row)) if i in wanted]
+        names = [cell for i, cell in enumerate(row.ends()) if i in wanted]
         return row.width >= width and all(names) and len(set(names)) == len(names)
 
     wanted = set(numeric)
@@ -136,7 +127,7 @@ def _among(above: list[Row], width: int, numeric: list[int]) -> Row | None:
 
 def _is_units(row: Row, numeric: list[int]) -> bool:
     """Whether a row says the same, such as ``normalized_count``, of every column."""
-    cells = _ends(row)
+    cells = row.ends()
     said = {cells[i] for i in numeric if i < len(cells)}
     return len(numeric) > 1 and len(said) == 1 and names_ids(cells[0])
 
@@ -148,17 +139,17 @@ def _uncommented(comment: Row, body: list[Row]) -> Row | None:
     if content.startswith(b"\0") and comment.width > body[0].width:
         bare = comment._replace(content=content[1:], width=comment.width - 1)
     fits = bare.filled > 1 and bare.filled in (body[0].width, max(row.filled for row in body))
-    return bare if fits and not names_ids(body[0].cells()[0] or "0") else None
+    return bare if fits and not names_ids(body[0].ends()[0] or "0") else None
 
 
 def _heads_numbers(head: Head, first: Row, rest: list[Row]) -> bool:
     """Whether a first row of numbers is a header all the same, as Entrez ids or 1, 2, 3 are."""
-    corner, *names = cells = _ends(first)[: first.filled]
-    if names_ids(corner) and not any(corner == _ends(row)[0] != "" for row in rest):
+    corner, *names = cells = first.ends()[: first.filled]
+    if names_ids(corner) and not any(corner == row.ends()[0] != "" for row in rest):
         return True
     if not rest or not all(map(is_whole, names)) or len(set(names)) < len(names):
         return False
-    others = [_ends(row) for row in rest]
+    others = [row.ends() for row in rest]
     if len(rest) > 1 and all(row.filled == first.width + 1 for row in rest):
         return True
     if any(len(name) > 1 and name[0] == "0" for name in names):
@@ -172,8 +163,8 @@ def _heads_numbers(head: Head, first: Row, rest: list[Row]) -> bool:
     if len(names) > 2 and 2 * len(fractional) > len(others) * len(names):
         return True
     if NUMERIC.fullmatch(corner):
-        return len(names) > 3 and are_serial_numbers(cells[:_ENDS]) and corner in ("0", "1")
-    if len(names) > 3 and are_serial_numbers(names[: _ENDS - 1]):
+        return len(names) > 3 and are_serial_numbers(cells[:ENDS]) and corner in ("0", "1")
+    if len(names) > 3 and are_serial_numbers(names[: ENDS - 1]):
         return True
     if len(names) == 1 or "0" in names or (shape_of(corner) in scheme and corner.isupper()):
         return False

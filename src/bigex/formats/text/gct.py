@@ -1,7 +1,7 @@
 """GCT 1.2 and 1.3, whose second line gives the size."""
 
 import re
-from itertools import compress, islice
+from itertools import compress, dropwhile, islice
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bigex.formats.text.body import Grammar
 from bigex.formats.text.columns import find_column
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.numbers import MISSING, find_notation
-from bigex.formats.text.rows import SEPARATORS, UNSPLIT, examples
+from bigex.formats.text.rows import SEPARATORS, UNSPLIT, Row, examples
 from bigex.kernels.cells import LABEL, NUMBER
 
 _VERSION = re.compile(r'#1\.([23])[\s,;"]*')
@@ -37,7 +37,7 @@ def gct_layout(head: Head, request: Request) -> Layout:
     if n_above:
         head = Head(head.file, extra_lines=n_above)
     separator = next((mark for mark in SEPARATORS if _splits_header(head, mark, start)), "\t")
-    rows = head.rows(separator, start)
+    rows = dropwhile(Row.is_remark, head.rows(separator, start))
     if (header := next(rows, None)) is None:
         raise BigexError(f"{head.name} ends before its header. Download or copy it again.")
     headings, where = header.cells()[: header.filled], head.where(header.start)
@@ -54,8 +54,7 @@ def gct_layout(head: Head, request: Request) -> Layout:
                 f"{cells[0]!r} but found {row.width:,}. Correct the row."
             )
         annotations.append((cells[0], cells[1 + n_left : len(headings)]))
-    first = [row.cells() for row in examples(rows)]
-    numbers = (cell for cells in first for cell in cells[1 + n_left :])
+    numbers = (cell for row in examples(rows) for cell in row.ends()[1 + n_left :])
     kinds = np.full(len(headings), NUMBER, np.uint8)
     kinds[: 1 + n_left] = LABEL
     for heading in request.annotation_columns:
@@ -86,7 +85,9 @@ def size_disagrees(declared: int, found: int, what: str) -> str:
 
 
 def _splits_header(head: Head, separator: str, start: int) -> bool:
-    return any(row.filled > 1 for row in islice(head.rows(separator, start), 1))
+    return any(
+        row.filled > 1 for row in islice(dropwhile(Row.is_remark, head.rows(separator, start)), 1)
+    )
 
 
 def _sizes(head: Head, version: str, start: int) -> tuple[int, int, int, int, int]:

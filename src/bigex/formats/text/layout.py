@@ -1,6 +1,7 @@
 """Where a text file keeps its numbers and labels, which is all that a dialect has to say."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bigex.formats import limits
 from bigex.formats.streams import open_stream
@@ -14,6 +15,15 @@ from bigex.store.source import Axis
 _LEAST_BYTES = 2**16
 _ENOUGH_BYTES = 2**23
 _FEWEST_LINES, _ENOUGH_LINES = 3, 12
+
+
+class Extent(NamedTuple):
+    """How large a file is on disk, and how long its first lines are."""
+
+    size: int
+    is_compressed: bool
+    longest_line: int
+    mean_line: float
 
 
 @dataclass
@@ -52,9 +62,12 @@ class Layout:
 
 
 class Head(Excerpt):
-    """Enough of a file's first lines to tell its layout, with ``extra_lines`` more."""
+    """Enough of a file's first lines to tell its layout, with ``extra_lines`` more.
 
-    def __init__(self, file: Location, extra_lines: int = 0) -> None:
+    Of short lines it takes ``plenty``.
+    """
+
+    def __init__(self, file: Location, *, extra_lines: int = 0, plenty: int = 300) -> None:
         lines: list[bytes] = []
         size, n_rows = 0, -extra_lines
         with open_stream(file) as stream:
@@ -64,14 +77,13 @@ class Head(Excerpt):
                 size += len(line)
                 n_rows += line.lstrip(b'\xef\xbb\xbf"\t\r\n,; ')[:1] not in b"#!"
                 if n_rows >= (_FEWEST_LINES if size > _ENOUGH_BYTES else _ENOUGH_LINES):
-                    if size > _LEAST_BYTES or n_rows > limits.PREAMBLE_LINES // 10:
+                    if size > _LEAST_BYTES or n_rows > plenty:
                         break
                 elif n_rows < _FEWEST_LINES:
                     limits.check(file, size, 4 * limits.LINE_BYTES, "bytes above its numbers")
                     limits.check(file, len(lines), limits.PREAMBLE_LINES, "lines above its numbers")
                 elif len(lines) > limits.PREAMBLE_LINES:
                     break
-            self.file_size, self.is_compressed = stream.size, stream.is_compressed
-        self.file, self.longest_line = file, max(map(len, lines), default=0)
-        self.mean_line = size / max(len(lines), 1)
-        super().__init__(file, b"".join(lines))
+        longest, mean = max(map(len, lines), default=0), size / max(len(lines), 1)
+        self.file, self.extent = file, Extent(stream.size, stream.is_compressed, longest, mean)
+        super().__init__(file, lines)

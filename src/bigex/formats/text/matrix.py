@@ -33,7 +33,8 @@ class TextMatrix:
     def __init__(
         self, head: Head, layout: Layout, request: Request, tables: Sequence[SampleTable]
     ) -> None:
-        self.file, self._head, self._request, self._tables = head.file, head, request, tables
+        self.file, self._extent = head.file, head.extent
+        self._request, self._tables = request, tables
         self.layout, self._column_ids = layout, layout.column_ids
         self.orientation = self._orient(layout.first_ids, is_complete=False)
         self.rows_are = self.orientation.rows_are
@@ -44,17 +45,17 @@ class TextMatrix:
         self.notes = layout.notes
 
     def read(self, on_cluster: bool) -> Reading:
-        head, layout = self._head, self.layout
+        extent, layout = self._extent, self.layout
         blocks: Any = self.tally.count(self._stream(), self._request)
-        if on_cluster:
+        if on_cluster and not extent.is_compressed:
             from bigex.formats.text.ranges import parse_on_workers
 
             blocks, parsed = parse_on_workers(
-                self.file, layout.start, head.file_size, layout.grammar, head.mean_line
+                self.file, layout.start, extent.size, layout.grammar, extent.mean_line
             )
             list(self.tally.count(parsed, self._request))
-        size = head.file_size * (_USUAL_COMPRESSION if head.is_compressed else 1)
-        n_rows = layout.declared_rows or int(size / head.mean_line)
+        size = extent.size * (_USUAL_COMPRESSION if extent.is_compressed else 1)
+        n_rows = layout.declared_rows or int(size / extent.mean_line)
         origin = {"source": str(self.file), "format": layout.format, "rows": f"{self.rows_are}s"}
         source = Source(self.rows_are, len(self._column_ids), blocks, self._labels, n_rows, origin)
         is_clear = self._tables and self.rows_are == "gene" and self.orientation.is_certain
@@ -70,10 +71,11 @@ class TextMatrix:
 
     def _stream(self) -> Iterator[Parsed]:
         grammar = self.layout.grammar
-        piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * self._head.longest_line)
+        piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * self._extent.longest_line)
         with open_stream(self.file, self.layout.start) as stream, track() as report:
             work = partial(parse, grammar=grammar)
-            with closing(overlapped(work, pieces(stream, grammar), piece_bytes)) as parsed:
+            parsed = overlapped(work, pieces(stream, grammar), piece_bytes, grammar.n_values)
+            with closing(parsed):
                 for piece in parsed:
                     yield piece
                     report(stream.fraction_read)

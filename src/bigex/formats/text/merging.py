@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.errors import BigexError, name_some
-from bigex.formats.overlap import overlapped
+from bigex.formats.overlap import LABEL_BYTES, overlapped
 from bigex.formats.reading import Reading
 from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.join import FILE
@@ -64,7 +64,7 @@ def read_samples(files: Sequence[Location], request: Request, on_cluster: bool) 
 
     def stream() -> Iterator[NDArray[Any]]:
         work = partial(_read_row, genes=genes, request=request)
-        rows = overlapped(work, iter(files), 4 * PIECE_BYTES + 200 * width)
+        rows = overlapped(work, iter(files), 4 * PIECE_BYTES + 2 * LABEL_BYTES * width, width)
         with closing(rows), track() as report:
             for values, account in rows:
                 accounts.append(account)
@@ -85,7 +85,8 @@ def read_samples(files: Sequence[Location], request: Request, on_cluster: bool) 
 
     notes = [
         f"Read one sample from each file, with genes in rows, taking the column "
-        f"{first.column or 'of numbers'!r}. To take another, pass {option('value_column', 'NAME')}."
+        f"{repr(first.column) if first.column else 'of counts'}. To take another, pass "
+        f"{option('value_column', 'NAME')}."
     ]
     labels = partial(_labels, files, samples, genes.table, accounts, notes)
     origin = {"source": str(files[0]), "files": len(files), "format": "one sample a file"}

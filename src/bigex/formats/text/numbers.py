@@ -22,9 +22,9 @@ WORDS = {word.lower(): math.nan for word in MISSING} | {
 }
 
 #: A number with either decimal mark, and perhaps marks between its thousands.
-NUMERIC = re.compile(r"[-+−]?(\d+([.,'\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_PLAIN = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?")
+NUMERIC = re.compile(r"[-+−]?(\d++([.,'\s]\d{3}){0,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"[-+]?([0-9]++(\.[0-9]*+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3}){0,9}(\.\d*)?")
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -85,20 +85,29 @@ def find_notation(
     """Work out the notation from some numbers, and refuse to guess if they are all like 1,234."""
     if given:
         return Notation(given, grouped=True)
+    cells = list(cells)
     marked = [cell for cell in cells if ("," in cell or "." in cell) and NUMERIC.fullmatch(cell)]
     usual = "," if separator == ";" else "."
     unusual = [cell for cell in marked if usual.translate(_SWAP_MARKS) in cell]
-    if not unusual:
-        return Notation(usual)
     telling = [cell for cell in marked if not _EITHER.fullmatch(cell)]
+    if not unusual and (telling or not _look_like_counts(cells, marked)):
+        return Notation(usual)
     if not telling:
         raise BigexError(
-            f"{where}: the mark in {unusual[0]!r} may be for decimals or for thousands. "
+            f"{where}: the mark in {(unusual or marked)[0]!r} may be for decimals or thousands. "
             f"Name the decimal mark: pass {option('decimal', '.')} or --decimal ,"
         )
     decimal = max(".,", key=lambda mark: sum(bool(Notation(mark).plain(c)) for c in telling))
     other = decimal.translate(_SWAP_MARKS)
     return Notation(decimal, any(other in c and Notation(decimal).plain(c) for c in telling))
+
+
+def _look_like_counts(cells: list[str], marked: list[str]) -> bool:
+    """Whether numbers such as 1.230 stand among whole ones that all stay below a thousand."""
+    whole = [cell for cell in cells if cell.isdigit() and cell != "0"]
+    if not whole or max(map(len, whole)) > 3:
+        return False
+    return any(cell.endswith("0") for cell in marked) or 10 <= len(marked) <= len(whole)
 
 
 def is_number(cell: str) -> bool:

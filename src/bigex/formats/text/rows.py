@@ -14,12 +14,13 @@ from bigex.kernels.decimals import PADDING
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
 _COMMENT = re.compile(rb"!|#(?!N/A|REF!|VALUE!|NAME\?)")  # those are ids that a spreadsheet lost
+ENDS = 1000
 #: A separator that no text has, to get whole lines.
 UNSPLIT = "\0"
-_FEWEST_EXAMPLES, _MOST_EXAMPLES, _ENOUGH_CELLS = 4, 1000, 30_000
+_MOST_EXAMPLES, _ENOUGH_CELLS = 300, 20_000
 NOT_UTF8 = (
-    "this is not UTF-8 text. If it is a table, save it as UTF-8 (in Excel, as 'CSV UTF-8' or as a "
-    "workbook), or recode it with iconv."
+    "this is not UTF-8 text, or holds a NUL byte. If it is a table, save it as UTF-8 (in Excel, as "
+    "'CSV UTF-8' or as a workbook), or recode it with iconv."
 )
 
 
@@ -32,6 +33,18 @@ class Row(NamedTuple):
     def cells(self) -> list[str]:
         return self.content.decode().split("\0")
 
+    def ends(self) -> list[str]:
+        """The first and last ``ENDS`` cells, which are all that tell a table's layout."""
+        if self.width <= 2 * ENDS:
+            return self.cells()
+        first, last = self.content.split(b"\0", ENDS)[:-1], self.content.rsplit(b"\0", ENDS)[1:]
+        return [cell.decode() for cell in first + last]
+
+    def outline(self) -> list[str]:
+        """The cells, with those between the ends left empty."""
+        ends = self.ends()
+        return ends[:ENDS] + [""] * (self.width - len(ends)) + ends[ENDS:]
+
     @property
     def is_blank(self) -> bool:
         return not self.content.strip(b"\0")
@@ -39,6 +52,10 @@ class Row(NamedTuple):
     @property
     def is_comment(self) -> bool:
         return bool(_COMMENT.match(self.content))
+
+    def is_remark(self) -> bool:
+        """Whether this is a comment of one cell, and so no row whose id starts with ``#``."""
+        return self.is_comment and self.filled == 1
 
     @property
     def filled(self) -> int:
@@ -63,7 +80,8 @@ def count_lines(text: bytes, stop: int) -> int:
 def first_unreadable(text: bytes) -> int | None:
     """Where the text stops being UTF-8, or has a NUL as UTF-16 and binary files do."""
     try:
-        text.decode()
+        if not text.isascii():
+            text.decode()
     except UnicodeDecodeError as error:
         return error.start
     return text.index(b"\0") if b"\0" in text else None
@@ -72,8 +90,9 @@ def first_unreadable(text: bytes) -> int | None:
 class Excerpt:
     """The beginning of a text file, or all of it."""
 
-    def __init__(self, name: object, text: bytes) -> None:
-        self.name, self._text = name, text + PADDING
+    def __init__(self, name: object, parts: list[bytes]) -> None:
+        text = b"".join([*parts, PADDING])
+        self.name, self._text = name, text
         self.start = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
         if (at := first_unreadable(text)) is not None:
             raise BigexError(f"{self.where(at)}: {NOT_UTF8}")
@@ -99,7 +118,7 @@ def examples(found: Iterable[Row]) -> list[Row]:
     cells = 0
     for row in found:
         some.append(row)
-        cells += row.width
-        if len(some) >= _MOST_EXAMPLES or (len(some) >= _FEWEST_EXAMPLES and cells > _ENOUGH_CELLS):
+        cells += min(row.width, 2 * ENDS)
+        if len(some) >= _MOST_EXAMPLES or cells > _ENOUGH_CELLS:
             break
     return some

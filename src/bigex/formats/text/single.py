@@ -41,7 +41,7 @@ def holds_one_sample(layout: Layout, request: Request) -> bool:
 
 
 def read_sample(file: Location, request: Request) -> Sample:
-    layout = find_layout(Head(file), request)
+    layout = find_layout(Head(file, plenty=30), request)
     if layout.grammar.id_column is None:
         raise BigexError(f"{file} has no gene ids to merge by. Pass {option('id_column', 'NAME')}.")
     column = _value_column(file, layout, request)

@@ -6,15 +6,17 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from bigex.engine import budget
 from bigex.errors import BigexError
 from bigex.formats import limits
+from bigex.formats.overlap import LABEL_BYTES, RUNTIME
 from bigex.formats.request import Request, option
 from bigex.formats.text.annotations import annotate
 from bigex.formats.text.body import Fault, Parsed
 from bigex.formats.text.gct import size_disagrees
 from bigex.formats.text.layout import Layout
 from bigex.formats.text.numbers import is_number
-from bigex.formats.text.rows import NOT_UTF8
+from bigex.formats.text.rows import ENDS, NOT_UTF8
 from bigex.kernels.cells import LABEL
 from bigex.store.location import Location
 
@@ -29,11 +31,13 @@ class Tally:
         self._line, self._label_bytes, self._ended = layout.line, 0, False
         self.labels: list[bytes] = []
         self.summaries: list[tuple[str, list[str]]] = []
-        self.n_rows = self.infinite = 0
+        self.n_rows = self.infinite = self._set_aside = 0
 
     def count(self, pieces: Iterable[Parsed], request: Request) -> Iterator[NDArray[Any]]:
         """Pass on each piece's values, and check at the end that the file was whole."""
         for piece in pieces:
+            self._set_aside += piece.n_set_aside
+            limits.check(self._file, self._set_aside, limits.ROWS_SET_ASIDE, "comments and totals")
             if piece.fault:
                 raise BigexError(self._explain(piece.fault))
             self._line += piece.lines
@@ -44,7 +48,7 @@ class Tally:
             self.n_rows += len(piece.values)
             self.infinite += piece.infinite
             limits.check(self._file, self._label_bytes, limits.LABEL_BYTES, "bytes of row labels")
-            limits.check(self._file, len(self.summaries), limits.SUMMARY_ROWS, "summary rows")
+            limits.check(self._file, self._line, limits.LINES, "lines")
             yield piece.values
         self._check_whole(request)
 
@@ -52,6 +56,8 @@ class Tally:
         """The ids, empty where the file has none, with the annotations beside them."""
         layout, grammar = self._layout, self._layout.grammar
         positions = grammar.columns(LABEL).tolist()
+        if (size := self.n_rows * (len(positions) + 1) * LABEL_BYTES) > budget.MARGIN:
+            budget.concurrency(size, runtime=RUNTIME)
         cells = b"".join(self.labels).decode().split("\0")[:-1]
         columns = {column: cells[i :: len(positions)] for i, column in enumerate(positions)}
         ids = columns.pop(grammar.id_column) if grammar.id_column in columns else [""] * self.n_rows
@@ -76,7 +82,7 @@ class Tally:
         where, grammar = f"{self._file}, line {self._line + fault.line:,}", self._layout.grammar
         if fault.row is None:
             return f"{where}: {NOT_UTF8}"
-        cells = fault.row.cells()
+        cells = fault.row.ends()[:ENDS] if fault.column is None else fault.row.cells()
         has_id = grammar.id_column is not None and grammar.id_column < len(cells)
         of_row = f" for {self._row_is} {_shown(cells[grammar.id_column or 0])}" if has_id else ""
         if fault.column is None:
