@@ -63,6 +63,7 @@ def test_a_list_of_labels_with_spaces_stays_whole(tmp_path):
         ("lung\nlung\nskin\nskin\n", "4 entries"),
         ("class\nlung\nskin\n", "3 entries, counting any heading"),
         ("4 2 1\n# lung skin\n0 0 1\n", "declares 4 samples"),
+        pytest.param("9" * 5000 + " 2 1\n# a b\n0 0 1\n", "no sample id", id="huge count"),
         ("id,tissue\nx,lung\ny,skin\nz,skin\n", "no sample id in common"),
         (f"{TABLE}bone,03,1\n", "2 different rows for '03'"),
         (f"{TABLE}bone, left,04,1\n", "line 6: found 4 cells under 3 headings"),
@@ -84,6 +85,16 @@ def test_loose_matches_must_be_unambiguous_and_misses_are_named(tmp_path, caplog
 def test_measurements_do_not_pass_for_numbered_ids(tmp_path):
     with pytest.raises(BigexError, match="no sample id in common"):
         convert(tmp_path, "gene,1,2,3\nx,1,2,3\n", samples="name,grade\na,1\nb,2\nc,2\nd,9\n")
+
+
+def test_numeric_labels_are_not_taken_for_numbered_ids(tmp_path):
+    X = convert(tmp_path, "gene,1,2,3\nx,1,2,3\n", samples="2\n1\n2\n")
+    assert listed(X["label"]) == [2, 1, 2]
+
+
+def test_stray_quotes_swallow_no_sample(tmp_path):
+    X = convert(tmp_path, MATRIX, samples='id\tsize\ns-1\t"5 in\ns-2\t3 in"\n')
+    assert listed(X["size"]) == ['"5 in', '3 in"', None]
 
 
 def test_codes_stay_text(tmp_path):

@@ -1,6 +1,7 @@
 """Bad input gets one message that says where, and leaves nothing behind."""
 
 import gzip
+import threading
 
 import pytest
 from converting import convert
@@ -53,8 +54,10 @@ FAULTS = {
 def test_the_message_names_the_file_and_the_place(tmp_path, monkeypatch, name):
     monkeypatch.setattr(body, "PIECE_BYTES", 5000)
     content, message = FAULTS[name]
+    threads = set(threading.enumerate())
     with pytest.raises(bx.BigexError, match=f"matrix.txt.*{message}"):
         convert(tmp_path, content)
+    assert set(threading.enumerate()) <= threads
     assert [path.name for path in tmp_path.iterdir()] == ["matrix.txt"]
 
 

@@ -41,6 +41,7 @@ SAVED = {
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "comments": "# made by, say, R\n" + CLEAN.replace("MYC", "# a note,,,\nMYC") + "# end",
     "title": f"Liver counts, second run\n\n{CLEAN}",
+    "title with a number": f"Exported,2024,,\n{CLEAN}",
     "padded title": f"Liver counts,,,\n,,,\n{CLEAN}",
     "group names": f",treated,,control\n{CLEAN}",
     "units": CLEAN.replace("c\n", "c\ngene_id,count,count,count\n"),
@@ -109,6 +110,13 @@ def test_a_first_row_that_may_be_either_needs_the_option(tmp_path):
     assert convert(tmp_path, text, header=False).values.tolist() == [[17, 3, 5], [4, 9, 6]]
 
 
+def test_rows_of_counting_numbers(tmp_path):
+    assert convert(tmp_path, "0,1,2\n1.5,2,3\n4,5,6\n").shape == (3, 2)
+    assert convert(tmp_path, "0,1,2,3,4\n5,6,7,8,9\n").shape == (5, 2)
+    with pytest.raises(BigexError, match="--header"):
+        convert(tmp_path, "Marker,wt,2,3\nx,1,2,3\ny,3,4,5\n")
+
+
 def test_a_mark_that_may_be_either_needs_the_option(tmp_path):
     text = "gene\ta\tb\nTP53\t1,234\t5\n"
     with pytest.raises(BigexError, match=r"'1,234'.*--decimal"):
@@ -122,6 +130,14 @@ def test_counts_with_points_between_thousands_are_not_taken_for_fractions(tmp_pa
     with pytest.raises(BigexError, match=r"'45.210'.*--decimal"):
         convert(tmp_path, text)
     assert convert(tmp_path, text, decimal=",").values[0, 0] == 45210
+
+
+@pytest.mark.parametrize("header", ["", "Marker no,s1,s2,s3\n"])
+def test_numeric_ids_beside_counts(tmp_path, header):
+    ids = ["1", "10", "100", "1000", "2", "23", "7157", "9"][:: -1 if header else 1]
+    X = convert(tmp_path, header + "".join(f"{name},0,5,0\n" for name in ids))
+    assert listed(X["gene"]) == ids
+    assert X.shape == (3, 8)
 
 
 def test_an_id_column_is_preferred_to_a_name_column(tmp_path):

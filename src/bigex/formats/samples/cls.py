@@ -9,7 +9,7 @@ from bigex.formats.text.annotations import annotate
 from bigex.formats.text.numbers import Notation
 from bigex.formats.text.rows import Excerpt
 
-FIRST_LINE = re.compile(r"\d+\s+\d+\s+1|#numeric")
+FIRST_LINE = re.compile(r"\d{1,9}\s+\d+\s+1|#numeric")
 
 
 def read_cls(excerpt: Excerpt) -> pd.DataFrame:

@@ -17,11 +17,12 @@ FILE = "file"
 
 def join(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> tuple[pd.DataFrame, str]:
     """Add the table's columns to the samples. Also gives a note on how they matched."""
-    for ids in _keys(samples, table) if has_ids else ():
+    listed = table.listed(len(samples))
+    is_list = listed is not None and table.frame.shape[1] == 1
+    for ids in _keys(samples, table) if has_ids and not is_list else ():
         table = _with_header_settled(table, ids)
         if any(counts := table.counts(ids)) and (column := _id_column(table, counts)) is not None:
             return _join_by_id(samples, ids, table, column)
-    listed = table.listed(len(samples))
     if listed is None and not has_ids and len(table.frame) == len(samples):
         listed = table.typed(table.frame)
     if listed is None:
@@ -96,6 +97,8 @@ def _join_by_id(
     typed = table.typed(matched)
     if table.notation:
         typed.isetitem(column, pd.Series([keys[found[0]] for found in rows.values()], list(rows)))
+    if heading in ("sample", "column_1") and not n_loose and ids == list(samples.index):
+        typed = typed.iloc[:, [other for other in range(typed.shape[1]) if other != column]]
     unmatched = [shown for shown, name in zip(samples.index, ids, strict=True) if name not in rows]
     note = (
         f"{len(ids) - len(unmatched):,} of {len(ids):,} samples matched the column {heading!r} of "

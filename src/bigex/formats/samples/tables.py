@@ -109,7 +109,8 @@ def from_memory(table: object) -> SampleTable:
     if not isinstance(table, pd.DataFrame) and getattr(table, "name", None) is None:
         frame.columns = ["label"]
     if not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.reset_index(allow_duplicates=True)
+        names = [name or "sample" for name in frame.index.names]
+        frame = frame.reset_index(allow_duplicates=True, names=names)
     return SampleTable("the sample table", frame, by_position=frame.shape[1] == 1)
 
 
@@ -130,6 +131,8 @@ def read_table(file: Location) -> SampleTable:
         return SampleTable(str(file), read_cls(excerpt), by_position=True)
 
     widest = max(row.filled for row in rows[:_ROWS_EXAMINED])
+    if separator == "\t" and not is_list:  # where a quote is more often an inch than a wrapper
+        rows = list(excerpt.rows(separator, width=max(widest - 1, 1)))
     start = next((i for i, row in enumerate(rows) if _may_be_header(row, widest)), 0)
     body = [row for row in rows[start + 1 :] if not row.is_remark()]
     top = rows[start].cells()[: rows[start].filled]

@@ -143,5 +143,8 @@ def _is_label(headings: list[str], rows: list[list[str]], first: int) -> bool:
     ]
     if len(cells) > 3 and 2 * sum(map(is_whole, values)) < len(values):
         return True
-    ascending = all(int(a) < int(b) for a, b in pairwise(cells))
-    return (ascending and len(cells) > 7) or (len(cells) > 3 and are_serial_numbers(cells))
+    if len(cells) < 8:
+        return len(cells) > 3 and are_serial_numbers(cells)
+    is_sorted = cells in (sorted(cells), sorted(cells, key=int))
+    stands_out = len(others) > 2 and len(set(map(shape_of, others))) == 1
+    return is_sorted or (stands_out and shape_of(heading) != shape_of(others[0]))

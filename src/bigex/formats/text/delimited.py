@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, takewhile
 
-from bigex.errors import BigexError
+from bigex.errors import BigexError, name_some
 from bigex.formats.request import Request, option
 from bigex.formats.text.body import Grammar
 from bigex.formats.text.columns import are_serial_numbers, classify, is_whole
 from bigex.formats.text.layout import Head, Layout
-from bigex.formats.text.numbers import NUMERIC, find_notation, is_missing, is_number
+from bigex.formats.text.numbers import find_notation, is_missing, is_number
 from bigex.formats.text.rows import ENDS, SEPARATORS, Row, examples
 from bigex.formats.vocabulary import axis_of_heading, names_ids, shape_of
 from bigex.kernels.cells import NUMBER
@@ -40,6 +40,15 @@ def delimited_layout(head: Head, request: Request) -> Layout:
         notes.append(
             f"Found no header. If line {head.line(body[0].start):,} is one, pass --header."
         )
+
+    if header and any(map(is_number, header.ends())) and not names_ids(headings[0]):
+        notes.append(
+            f"Took line {head.line(header.start):,} as the header. If not, pass --no-header."
+        )
+    top = header or body[0]
+    above = takewhile(lambda row: row.start < top.start, head.rows(separator))
+    if titles := [row.ends()[0] for row in above if not row.is_comment]:
+        notes.append(f"Passed over {name_some(titles)} above the table.")
 
     whole = [row for row in cells if len(row) >= len(headings)]
     kinds, id_column = classify(head.name, headings, whole, request, notes)
@@ -91,6 +100,12 @@ def _find_header(
             return row.width >= width and any(cells[i] for i in numeric)
         return row.width > 1 and 2 * sum(map(is_number, found)) > len(found)
 
+    # A title may hold a number, such as a year.
+    widest = max(row.filled for row in rows)
+    full = next(i for i, row in enumerate(rows) if row.filled == widest)
+    is_header = not holds_numbers(rows[full]) and axis_of_heading(rows[full].ends()[0])
+    if is_header and not any(axis_of_heading(row.ends()[0]) for row in rows[:full]):
+        rows = rows[full:]
     n_above = next((i for i, row in enumerate(rows) if holds_numbers(row)), len(rows) - 1)
     above, body = rows[:n_above], rows[n_above:]
     if request.header is False:
@@ -147,26 +162,32 @@ def _heads_numbers(head: Head, first: Row, rest: list[Row]) -> bool:
     corner, *names = cells = first.ends()[: first.filled]
     if names_ids(corner) and not any(corner == row.ends()[0] != "" for row in rest):
         return True
-    if not rest or not all(map(is_whole, names)) or len(set(names)) < len(names):
+    words = [name for name in names if not is_number(name) and not is_missing(name)]
+    numbers = [name for name in names if name not in words]
+    if not rest or not all(map(is_whole, numbers)) or len(set(names)) < len(names):
         return False
-    others = [row.ends() for row in rest]
     if len(rest) > 1 and all(row.filled == first.width + 1 for row in rest):
         return True
-    if any(len(name) > 1 and name[0] == "0" for name in names):
+    if any(len(name) > 1 and name[0] == "0" for name in numbers):
         return True
-    scheme = {shape_of(row[0]) for row in others}
-    if not NUMERIC.fullmatch(corner) and (shape_of(corner) in scheme and not corner.isalpha()):
+    others = [row.ends() for row in rest]
+    is_like_ids = not is_number(corner) and shape_of(corner) in {shape_of(row[0]) for row in others}
+    if is_like_ids and not corner.isalpha():
         return False
-    fractional = [
-        cell for row in others for cell in row[1:] if is_number(cell) and not is_whole(cell)
-    ]
-    if len(names) > 2 and 2 * len(fractional) > len(others) * len(names):
+    values = [cell for row in others for cell in row if is_number(cell)]
+    fractions = sum(not is_whole(cell) for cell in values) / max(len(values), 1)
+    counts_up = are_serial_numbers(names[: ENDS - 1]) and not are_serial_numbers(others[0][1:ENDS])
+    if is_number(corner):
+        counts_up = counts_up and corner in ("0", "1") and are_serial_numbers(cells[:2])
+        if counts_up and len(names) > (1 if fractions else 3):
+            return True
+        return len(names) > 2 and fractions > 0.5 and is_whole(corner)
+    if (len(names) > 2 and fractions > 0.5) or (len(names) > 3 and counts_up):
         return True
-    if NUMERIC.fullmatch(corner):
-        return len(names) > 3 and are_serial_numbers(cells[:ENDS]) and corner in ("0", "1")
-    if len(names) > 3 and are_serial_numbers(names[: ENDS - 1]):
-        return True
-    if len(names) == 1 or "0" in names or (shape_of(corner) in scheme and corner.isupper()):
+    is_spoiled = any(
+        len(row) > i and is_number(row[i]) for row in others[:1] for i in map(cells.index, words)
+    )
+    if not is_spoiled and (len(numbers) <= 1 or "0" in names or (is_like_ids and corner.isupper())):
         return False
     raise BigexError(
         f"{head.where(first.start)}: this row, {corner!r} and whole numbers, may be a header or "

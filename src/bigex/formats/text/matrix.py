@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from bigex.errors import name_some
 from bigex.formats.orientation import Orientation, orient
@@ -16,7 +17,7 @@ from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.tables import SampleTable
 from bigex.formats.streams import open_stream
 from bigex.formats.text.annotations import annotate
-from bigex.formats.text.body import PIECE_BYTES, Parsed, parse, pieces
+from bigex.formats.text.body import PIECE_BYTES, parse, pieces
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.tally import Tally
 from bigex.formats.vocabulary import unlike_the_rest
@@ -24,7 +25,7 @@ from bigex.kernels.cells import LABEL
 from bigex.progress import track
 from bigex.store.source import Source
 
-#: Text, its copy, and values that may take four bytes for each two of text.
+#: The text as read, its padded copy, and its values.
 _COPIES_OF_A_PIECE = 3
 _USUAL_COMPRESSION = 2.5
 
@@ -46,7 +47,7 @@ class TextMatrix:
 
     def read(self, on_cluster: bool) -> Reading:
         extent, layout = self._extent, self.layout
-        blocks: Any = self.tally.count(self._stream(), self._request)
+        blocks: Any = self._stream()
         if on_cluster and not extent.is_compressed:
             from bigex.formats.text.ranges import parse_on_workers
 
@@ -69,15 +70,15 @@ class TextMatrix:
         evidence = self._column_ids, row_ids, [layout.headings[column] for column in ids_first]
         return orient(self._request, self._tables, *evidence, is_complete=is_complete)
 
-    def _stream(self) -> Iterator[Parsed]:
+    def _stream(self) -> Iterator[NDArray[Any]]:
         grammar = self.layout.grammar
         piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * self._extent.longest_line)
         with open_stream(self.file, self.layout.start) as stream, track() as report:
             work = partial(parse, grammar=grammar)
             parsed = overlapped(work, pieces(stream, grammar), piece_bytes, grammar.n_values)
             with closing(parsed):
-                for piece in parsed:
-                    yield piece
+                for values in self.tally.count(parsed, self._request):
+                    yield values
                     report(stream.fraction_read)
 
     def _columns(self) -> pd.DataFrame:

@@ -103,9 +103,9 @@ class Excerpt:
     def where(self, at: int) -> str:
         return f"{self.name}, line {self.line(at):,}"
 
-    def rows(self, separator: str, start: int | None = None) -> Iterator[Row]:
+    def rows(self, separator: str, start: int | None = None, width: int = 0) -> Iterator[Row]:
         """The rows that are not blank."""
-        for row in rows(self._text, separator, self.start if start is None else start):
+        for row in rows(self._text, separator, self.start if start is None else start, width):
             if row.width > limits.COLUMNS:
                 limits.check(self.where(row.start), row.width, limits.COLUMNS, "columns")
             if not row.is_blank and not row.content.startswith(b"sep="):
