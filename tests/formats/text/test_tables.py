@@ -111,7 +111,7 @@ def test_a_first_row_that_may_be_either_needs_the_option(tmp_path):
 
 
 def test_rows_of_counting_numbers(tmp_path):
-    assert convert(tmp_path, "0,1,2\n1.5,2,3\n4,5,6\n").shape == (3, 2)
+    assert convert(tmp_path, "0,1,2\n1.5,7,3\n4,5,6\n").shape == (3, 2)
     assert convert(tmp_path, "0,1,2,3,4\n5,6,7,8,9\n").shape == (5, 2)
     with pytest.raises(BigexError, match="--header"):
         convert(tmp_path, "Marker,wt,2,3\nx,1,2,3\ny,3,4,5\n")
