@@ -91,7 +91,11 @@ def test_shared_work_gives_the_predictions_of_separate_fits():
     recipe, y = load_recipe("gtex"), cohort["family"].values
     model = make_pipeline(*(choice.step for [choice] in recipe.levels))
     separate = model_selection.cross_val_predict(model, cohort.values, y, cv=FOLDS)
-    assert_array_equal(classify(cohort, "family", recipe, cv=5).predictions["predicted"], separate)
+    result = classify(cohort, "family", recipe, cv=5)
+    assert_array_equal(result.predictions["predicted"], separate)
+    alone = model.fit(cohort, y)[:-1].transform(cohort)
+    assert_allclose(result.model[:-1].transform(cohort), alone, atol=1e-5)
+    assert_allclose(result.stages[-1].data, alone, atol=1e-5)
 
 
 SEARCHED = SCALED + ', {name="KNeighborsClassifier", n_neighbors=[1, 7]}, {name="GaussianNB"}'

@@ -14,10 +14,11 @@ from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.fitting import Stage, fit_stages, measured
 from bigex.analysis.folds import Design, Fold
 from bigex.analysis.recipes import Recipe, step_name
-from bigex.analysis.search import loaded_if_small, predict_folds, search
+from bigex.analysis.search import loaded_if_small, predict_fold, search, start_folds
 from bigex.analysis.splits import Rows, take_samples
 from bigex.errors import BigexError, name_some
-from bigex.progress import say
+from bigex.progress import doing, say, track
+from bigex.steps.folds import Start
 from bigex.steps.labelled import coordinate, per_sample, samples_first
 
 
@@ -69,18 +70,18 @@ def classify(
     labelled, design = _labelled(X, label, groups, seed)
     labelled = loaded_if_small(labelled)
     recipe.check(labelled)
-    folds = [design.hold_out(test_size)] if cv is None else design.folds(cv)
-    rows = folds[0][0] if cv is None else np.arange(len(labelled))
-    train, test = take_samples(labelled, rows), None
-
-    if cv is not None:
-        with measured() as testing:
-            trials = cross_validate(recipe, labelled, design, folds, by_stage=by_stage)
-    stages, table = _fit(recipe, train, design.take(rows))
     if cv is None:
-        test = take_samples(labelled, folds[0][1])
+        folds = [design.hold_out(test_size)]
+        train, test = (take_samples(labelled, rows) for rows in folds[0])
+        own = design.take(folds[0][0])
+        stages, table = _fit(recipe, train, own)
         with measured() as testing:
-            trials = [_try(stages, None, train, test, design.labels[rows], by_stage)]
+            trials = [_try(stages, None, train, test, own.labels, by_stage)]
+    else:
+        folds, train, test = design.folds(cv), labelled, None
+        with measured() as testing:
+            trials, start = _cross_validate(recipe, labelled, design, folds, by_stage)
+        stages, table = _fit(recipe, train, design, start)
 
     tested = np.concatenate([held_out for _, held_out in folds])
     truth = design.labels[tested]
@@ -110,25 +111,26 @@ def classify(
     )
 
 
-def cross_validate(
-    recipe: Recipe,
-    X: xr.DataArray,
-    design: Design,
-    folds: Sequence[Fold],
-    *,
-    by_stage: bool = False,
-) -> list[Trial]:
-    """Search, fit and predict in each fold."""
-    if recipe.n_candidates == 1 and not by_stage:
-        by_fold = predict_folds(recipe.levels, X, design.labels, folds)
-        return [Trial(predicted, [], None) for [predicted] in by_fold]
+def _cross_validate(
+    recipe: Recipe, X: xr.DataArray, design: Design, folds: Sequence[Fold], by_stage: bool
+) -> tuple[list[Trial], Start | None]:
+    """Each fold's trial, and any steps that could be fitted on all the samples along the way."""
+    together, trials = recipe.n_candidates == 1 and not by_stage, []
+    starts = start_folds(recipe.levels, X, [*(train for train, _ in folds), np.arange(len(X))])
+    with doing("Cross-validating"), track() as report:
+        for fold in folds:
+            if together:
+                [predicted] = predict_fold(recipe.levels, next(starts), design.labels, fold)
+                trials.append(Trial(predicted, [], None))
+            else:
+                trials.append(_fit_and_try(recipe, X, design, fold, by_stage))
+            report(len(trials) / len(folds))
+    return trials, next(starts) if together else None
 
-    def trial(train_rows: Rows, test_rows: Rows) -> Trial:
-        train, test = take_samples(X, train_rows), take_samples(X, test_rows)
-        own = design.take(train_rows)
-        return _try(*_fit(recipe, train, own), train, test, own.labels, by_stage)
 
-    return [trial(*fold) for fold in folds]
+def _fit_and_try(recipe: Recipe, X: Any, design: Design, fold: Fold, by_stage: bool) -> Trial:
+    (train, test), own = (take_samples(X, rows) for rows in fold), design.take(fold[0])
+    return _try(*_fit(recipe, train, own), train, test, own.labels, by_stage)
 
 
 def _labelled(
@@ -164,9 +166,11 @@ def _labelled(
     return X, Design(labels, None if groups is None else per_sample(X, groups, "group"), seed)
 
 
-def _fit(recipe: Recipe, X: xr.DataArray, design: Design) -> tuple[list[Stage], Any]:
+def _fit(
+    recipe: Recipe, X: xr.DataArray, design: Design, start: Start | None = None
+) -> tuple[list[Stage], Any]:
     found = search(recipe.levels, X, design)
-    return fit_stages(found.steps, X, design.labels), found.table
+    return fit_stages(found.steps, X, design.labels, start or Start([], X)), found.table
 
 
 def _try(stages: list[Stage], table: Any, train: Any, test: Any, y: Any, by_stage: bool) -> Trial:

@@ -26,7 +26,8 @@ class Evaluation:
     stages
         The model's steps, each with the training data as it leaves the step.
     testing
-        What the predictions cost. For cross-validation, that includes the folds' fits.
+        What the predictions cost. For cross-validation, that includes the folds' fits, and
+        those of the model's first steps if they were fitted along with them.
     predictions
         For each tested sample its ``label``, the ``predicted`` class and, if there are folds, its
         ``fold``.

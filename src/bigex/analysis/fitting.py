@@ -11,6 +11,7 @@ import psutil
 from sklearn.base import clone, is_classifier
 
 from bigex.analysis.recipes import describe, step_name
+from bigex.steps.folds import Start
 
 SECONDS_BETWEEN_READINGS = 0.02
 
@@ -44,10 +45,14 @@ class Stage:
         return int(self.data.shape[1])
 
 
-def fit_stages(steps: Sequence[Any], X: Any, y: Any) -> list[Stage]:
-    """Fit a copy of each step on what the one before gives, as ``Pipeline.fit`` does."""
+def fit_stages(steps: Sequence[Any], X: Any, y: Any, start: Start) -> list[Stage]:
+    """Fit a copy of each step on what the one before gives, but for those that ``start`` has."""
     stages = []
-    for step in map(clone, steps):
+    for step in start.steps:
+        with measured() as cost:
+            X = start.X if step is start.steps[-1] else step.transform(X)
+        stages.append(Stage(step, X, cost))
+    for step in map(clone, steps[len(stages) :]):
         with measured() as cost:
             if is_classifier(step):
                 step.fit(X, y)

@@ -14,13 +14,13 @@ from sklearn.base import clone
 
 from bigex.analysis.folds import Design, Fold
 from bigex.analysis.recipes import Choice
-from bigex.analysis.splits import take_samples
+from bigex.analysis.splits import Rows, take_samples
 from bigex.engine import budget
 from bigex.engine.bands import collect
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
 from bigex.progress import doing, track
-from bigex.steps.folds import fit_together
+from bigex.steps.folds import Start, fit_together
 
 Levels = Sequence[Sequence[Choice]]
 
@@ -49,8 +49,8 @@ def search(levels: Levels, X: xr.DataArray, design: Design) -> Search:
     folds, y = design.folds(min(SEARCH_FOLDS, design.most_folds)), design.labels
     scores = np.empty((len(folds), len(candidates)))
     with doing(f"Searching {len(candidates):,} candidates"), track() as report:
-        for fold, predictions in enumerate(predict_folds(levels, X, y, folds)):
-            for candidate, predicted in enumerate(predictions):
+        for fold, start in enumerate(start_folds(levels, X, [train for train, _ in folds])):
+            for candidate, predicted in enumerate(predict_fold(levels, start, y, folds[fold])):
                 scores[fold, candidate] = np.mean(predicted == y[folds[fold][1]])
                 report((fold + (candidate + 1) / len(candidates)) / len(folds))
 
@@ -62,15 +62,18 @@ def search(levels: Levels, X: xr.DataArray, design: Design) -> Search:
     return Search([choice.step for choice in candidates[best]], table)
 
 
-def predict_folds(
-    levels: Levels, X: xr.DataArray, y: NDArray[Any], folds: Sequence[Fold]
-) -> Iterator[Iterator[NDArray[Any]]]:
-    """For each fold, what each candidate predicts of its test samples."""
+def start_folds(levels: Levels, X: xr.DataArray, trainings: Sequence[Rows]) -> Iterator[Start]:
+    """Fit, on each set of rows, the first steps that all candidates have and the sets can share."""
     common = [choice.step for [choice] in takewhile(lambda level: len(level) == 1, levels[:-1])]
-    done, starts = fit_together(common, X, [train for train, _ in folds])
-    for start, (train, test) in zip(starts, folds, strict=True):
-        sides = take_samples(start, train), take_samples(start, test)
-        yield _predictions(levels[done:], *sides, y[train])
+    return fit_together(common, X, trainings)
+
+
+def predict_fold(
+    levels: Levels, start: Start, y: NDArray[Any], fold: Fold
+) -> Iterator[NDArray[Any]]:
+    """What each candidate predicts of the fold's test samples."""
+    train, test = (take_samples(start.X, rows) for rows in fold)
+    return _predictions(levels[len(start.steps) :], train, test, y[fold[0]])
 
 
 def loaded_if_small(X: xr.DataArray) -> xr.DataArray:

@@ -41,7 +41,7 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
     say(f"Simulating {SAMPLES:,} samples of {GENES:,} genes. The first run also compiles kernels.")
     X = simulate(SAMPLES, GENES, random_state=0)
     write(X.reset_coords(drop=True), matrix, overwrite=True, digits=6)
-    write_table(X["tissue"].to_dataframe(), table, overwrite=True)
+    write_table(X.coords.to_dataset().drop_dims("gene").to_dataframe(), table, overwrite=True)
 
     _show("convert", matrix, store, "--samples", table)
     convert(matrix, store, samples=table, overwrite=True)

@@ -8,13 +8,13 @@ import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from bigex.engine.bands import Band, Matrix, Summary, fold, map_bands, take_rows
+from bigex.engine.bands import Band, Summary, fold, map_bands, take_rows
 from bigex.engine.staging import stage_and_fold
 from bigex.errors import naming
 from bigex.kernels.ranks import code_dtype, look_up
@@ -26,6 +26,7 @@ from bigex.steps.quantiles import QuantileNormalizer, _mean_sample
 from bigex.steps.values import Clip, Log2
 
 Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 #: Each of these learns from sums over samples alone, so folds can add up their parts' sums.
 SUMMING = (
@@ -34,40 +35,52 @@ SUMMING = (
 )
 #: These give the same values before a filter as after it.
 VALUE_BY_VALUE = (Log2, Clip)
-#: Every task holds a summary for each fold.
-MOST_FOLDS = 20
+#: Every task holds a summary for each set, so more would outgrow the budget.
+MOST_SETS = 21
 
 
-def fit_together(
-    steps: Sequence[Any], X: Any, trainings: Sequence[Rows]
-) -> tuple[int, Iterator[Any]]:
-    """Fit as many of the leading ``steps`` as can share their work, on each set of rows.
+class Start(NamedTuple):
+    """The first steps as fitted on one set of samples, and all the samples as they leave them."""
 
-    Gives their number and, for each set, all of ``X`` as the steps fitted on that set transform it.
-    """
-    left = list(steps)
-    if len(trainings) > MOST_FOLDS:
-        return 0, (X for _ in trainings)
-    trains = np.zeros((len(X), len(trainings)), bool)
-    for column, rows in enumerate(trainings):
-        trains[rows, column] = True
+    steps: list[Any]
+    X: Any
 
+
+def fit_together(steps: Sequence[Any], X: Any, trainings: Sequence[Rows]) -> Iterator[Start]:
+    """Fit as many of the leading ``steps`` as can share their work, on each set of rows."""
+    left = list(steps) if len(trainings) <= MOST_SETS else []
+    common = []
     while left and getattr(left[0], "_stateless", False):
-        X = clone(left.pop(0)).fit_transform(X)
-    supports = np.ones((len(trainings), X.shape[1]), bool)
-    if left and type(left[0]) in SUMMING:
-        data = unwrap(X)
-        supports = _supports(left.pop(0), data, trains)
-        wanted = np.flatnonzero(supports.any(0))
-        X, supports = _selected(data, wanted), supports[:, wanted]
-        while left and type(left[0]) in VALUE_BY_VALUE:
-            X = clone(left.pop(0)).fit_transform(X)
+        common.append(clone(left.pop(0)))
+        X = common[-1].fit_transform(X)
+    if not (left and (type(left[0]) in SUMMING or _ranks(left[0]))):
+        yield from (Start(common, X) for _ in trainings)
+        return
 
-    data = unwrap(X)
-    if left and type(left[0]) is QuantileNormalizer and left[0].target is None:
-        return len(steps) - len(left) + 1, _normalized(left[0], data, trains, supports)
-    results = (X if kept.all() else _selected(data, np.flatnonzero(kept)) for kept in supports)
-    return len(steps) - len(left), results
+    trains = np.column_stack([np.isin(np.arange(len(X)), rows) for rows in trainings])
+    sets = [_Set(list(common), X[:1], np.ones(X.shape[1], bool)) for _ in trainings]
+    if type(left[0]) in SUMMING:
+        X = _filter(left.pop(0), unwrap(X), trains, sets)
+    while left and type(left[0]) in VALUE_BY_VALUE:
+        for each in sets:
+            each.steps.append(clone(left[0]).fit(each.head))
+        X = clone(left.pop(0)).fit_transform(X)
+    if left and _ranks(left[0]):
+        yield from _normalize(left[0], unwrap(X), trains, sets)
+    else:
+        yield from (Start(each.steps, _selected(unwrap(X), each.genes)) for each in sets)
+
+
+@dataclass
+class _Set:
+    """A set's fitted steps, and a mask of its ``genes`` among those that any set keeps.
+
+    ``head`` is one sample with just those genes, from which the next step learns their ids.
+    """
+
+    steps: list[Any]
+    head: Any
+    genes: Mask
 
 
 @dataclass
@@ -98,7 +111,7 @@ class _Training(Labelled):
     """One set's samples, whose summary is put together from those of its own parts."""
 
     parts: _Parts
-    own: NDArray[np.bool_]
+    own: Mask
 
     def fold(
         self,
@@ -112,24 +125,29 @@ class _Training(Labelled):
         return functools.reduce(combine, own)
 
 
-def _supports(step: Any, data: Labelled, trains: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The genes that the filter keeps for each set."""
+def _filter(step: Any, data: Labelled, trains: Mask, sets: list[_Set]) -> Any:
+    """Fit a filter for each set, and give the genes that any of them keeps."""
     memberships, part_of = np.unique(trains, axis=0, return_inverse=True)
-    parts, supports = _Parts(data, part_of, len(memberships)), []
-    step._check()
-    for train, own in zip(trains.T, memberships.T, strict=True):
+    parts = _Parts(data, part_of, len(memberships))
+    for each, train, own in zip(sets, trains.T, memberships.T, strict=True):
         values, fitted = take_rows(data.values, np.flatnonzero(train)), clone(step)
+        fitted._remember(each.head)
         with doing(f"Fitting {type(step).__name__}"):
             fitted._fit(_Training(values, data.genes, None, parts=parts, own=own), None)
-        supports.append(fitted.support_)
-    return np.array(supports)
+        each.steps.append(fitted)
+        each.head, each.genes = fitted.transform(each.head), fitted.support_
+    wanted = np.any([each.genes for each in sets], axis=0)
+    for each in sets:
+        each.genes = each.genes[wanted]
+    return _selected(data, wanted)
 
 
-def _normalized(
-    step: QuantileNormalizer, data: Labelled, trains: NDArray[np.bool_], supports: NDArray[np.bool_]
-) -> Iterator[Any]:
-    step._check()
-    left_out, dtype = [np.flatnonzero(~kept) for kept in supports], data.values.dtype
+def _ranks(step: Any) -> bool:
+    return type(step) is QuantileNormalizer and step.target is None
+
+
+def _normalize(step: Any, data: Labelled, trains: Mask, sets: list[_Set]) -> Iterator[Start]:
+    left_out, dtype = [np.flatnonzero(~each.genes) for each in sets], data.values.dtype
     with doing("Fitting QuantileNormalizer"):
         codes, totals = stage_and_fold(
             functools.partial(naming, rank_for_sets),
@@ -141,24 +159,17 @@ def _normalized(
             left_out=left_out,
             dtype=code_dtype(data.values.shape[1]),
         )
-    for support, absent, total in zip(supports, left_out, totals, strict=True):
-        kept = np.flatnonzero(support)
-        how = {"target": _mean_sample(total[: len(kept) + 1]), "mean_of_ties": step.ties == "mean"}
-        values: Matrix = map_bands(
-            _look_up_within,
-            codes,
-            width=len(kept),
-            dtype=dtype,
-            kept=kept.astype(np.uint32),
-            left_out=absent,
-            like=dtype,
-            **how,
-        )
-        yield replace(data, columns=kept).wrap(values)
+    for each, absent, total in zip(sets, left_out, totals, strict=True):
+        kept, fitted = np.flatnonzero(each.genes), clone(step)
+        fitted._remember(each.head)
+        fitted.target_ = _mean_sample(total[: len(kept) + 1])
+        how = {"kept": kept.astype(np.uint32), "left_out": absent, **fitted._mapping()}
+        values = map_bands(_look_up_within, codes, width=len(kept), dtype=dtype, like=dtype, **how)
+        yield Start([*each.steps, fitted], replace(data, columns=kept).wrap(values))
 
 
-def _selected(data: Labelled, columns: Rows) -> Any:
-    kept = data.select(columns)
+def _selected(data: Labelled, genes: Mask) -> Any:
+    kept = data if genes.all() else data.select(np.flatnonzero(genes))
     return kept.wrap(kept.values)
 
 
@@ -167,7 +178,7 @@ def _look_up_within(codes: Band, kept: Band, left_out: Band, **how: Any) -> Band
 
 
 def _by_part(
-    kernel: Any, n_parts: int, band: Band, samples: Band, part_of: Rows, **shared: Any
+    kernel: Any, n_parts: int, band: Band, samples: Any, part_of: Rows, **shared: Any
 ) -> list[Any]:
     rows = [np.flatnonzero(part_of == part) for part in range(n_parts)]
     return [naming(kernel, band[own], samples[own], **shared) if len(own) else None for own in rows]
