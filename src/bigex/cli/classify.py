@@ -78,7 +78,6 @@ def run_classify(
     from bigex.analysis import classification
     from bigex.analysis.recipes import load_recipe
     from bigex.analysis.results import REPORT, results_folder, write_results
-    from bigex.report.page import render
     from bigex.store.location import redact
     from bigex.store.reading import open_store
 
@@ -87,6 +86,8 @@ def run_classify(
         result = classification.classify(X, recipe=steps, seed=seed, **how)
         write_results(result, folder, command)
         if report:
+            from bigex.report.page import render
+
             (folder / REPORT).write_bytes(render(result, redact(store), command))
     click.echo(_summary(result))
 
