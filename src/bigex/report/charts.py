@@ -15,6 +15,7 @@ from bigex.analysis.recipes import step_name
 from bigex.analysis.splits import take_samples
 from bigex.engine.bands import collect, take_rows
 from bigex.engine.staging import stage
+from bigex.errors import BigexError
 from bigex.report.curves import SAMPLES, densities, spread
 from bigex.report.styles import COLOURS, Group, axis_name, by_class
 from bigex.steps.counts import CPM, TMM, TPM, MedianOfRatios
@@ -106,6 +107,8 @@ def density_panels(result: Evaluation) -> list[DensityPanel]:
 def pca_scatter(result: Evaluation) -> Scatter:
     """Two principal components of what the classifier was given, for a bounded set of samples."""
     final = result.stages[-1]
+    if final.n_genes == 1:
+        raise BigexError("It has only one feature.")
     data = unwrap(final.data)
     labels = coordinate(result.train, result.label).to_numpy()
     most = int(np.clip(PCA_VALUES // final.n_genes, LEAST_POINTS, MOST_POINTS))

@@ -1,0 +1,48 @@
+"""Every notebook runs as it is committed, and prints what independent references give."""
+
+from pathlib import Path
+
+import pytest
+
+nbclient, nbformat = map(pytest.importorskip, ["nbclient", "nbformat"])
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+SIMULATED = "0-quick-start"
+PRINTS = {
+    SIMULATED: ["The cluster predicts the same: True"],
+    "1-gtex-tissues": ["3,081 of 3,148", "3-NN: 148 of 156", "0.16691 0.13789 0.09847"],
+    "2-brain-tumours": ["2146 2142 40", "samples: 0.9429", "fold: 0.8418", "23 predictions"],
+    "3-breast-cancer-receptor": ["176 genes", "COX7C", "training samples: 1.000"],
+    "4-tumour-types-by-pca": ["0.11767 0.07856 0.06759 0.0603"],
+    "5-prostate-features": ["308 of 675 genes"],
+}
+
+
+def read(name):
+    return nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+
+
+def outputs(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def test_each_notebook_is_listed_and_has_no_outputs():
+    assert sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")) == list(PRINTS)
+    assert not [name for name in PRINTS if outputs(read(name))]
+
+
+@pytest.mark.parametrize("name", PRINTS)
+def test_notebook(name, request, tmp_path, monkeypatch):
+    folder = tmp_path / "checkout" / "notebooks"
+    folder.mkdir(parents=True)
+    if name != SIMULATED:
+        (tmp_path / "shared").symlink_to(request.getfixturevalue("data").parent)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+
+    shown = outputs(nbclient.execute(read(name), cwd=str(folder), timeout=300))
+    text = "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in shown)
+    assert [line for line in PRINTS[name] if line not in text] == []
+    assert "Warning" not in text
+    assert any("image/png" in output.get("data", {}) for output in shown)
