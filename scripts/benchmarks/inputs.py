@@ -1,5 +1,6 @@
 """The simulated inputs. Each is made when first needed, in a process of its own."""
 
+import functools
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,10 +31,12 @@ class Inputs:
     seed: int
 
     def path(self, name: str) -> Path:
+        """The input called ``name``, read once so that it is in the page cache if it fits."""
         stem = f"{self.n_samples}x{self.n_genes}-{self.variant}-{self.seed}"
         path = self.folder / f"{stem}-{name}"
         if not path.exists():
             fresh(_make, self, name, path)
+        _read_through(path)
         return path
 
     def output(self, name: str) -> Path:
@@ -61,6 +64,15 @@ def split(X: Any) -> tuple[Any, Any]:
     import bigex as bx
 
     return bx.train_test_split(X, test_size=0.3, stratify="tissue", random_state=0)
+
+
+@functools.cache
+def _read_through(path: Path) -> None:
+    buffer = bytearray(2**20)
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open("rb", buffering=0) as stream:
+            while stream.readinto(buffer):
+                pass
 
 
 def _make(inputs: Inputs, name: str, path: Path) -> None:

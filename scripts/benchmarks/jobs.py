@@ -142,8 +142,9 @@ JOBS = {
         {"with the report": p(ours.classifying, [])}, {"--no-report": NO_REPORT}, target=1 / 1.15
     ),
     "cluster": Job(
-        {"2 workers": p(ours.on_cluster, 2), "1 worker": p(ours.on_cluster, 1)},
+        {"2 workers": p(ours.on_cluster, 2)},
         {"threads": p(ours.store_to_accuracy, True)},
+        {"1 worker": p(ours.on_cluster, 1)},
         target=1 / 1.5,
         tolerance=1e-3,
     ),

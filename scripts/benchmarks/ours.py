@@ -46,8 +46,9 @@ def classifying(options: list[str], inputs: Inputs, run: Run) -> float:
 
 
 def classifying_uncached(inputs: Inputs, run: Run) -> float:
+    store = inputs.path("matrix.zarr")
     os.sync()
-    for path in filter(Path.is_file, inputs.path("matrix.zarr").rglob("*")):
+    for path in filter(Path.is_file, store.rglob("*")):
         with path.open() as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return classifying(["--no-report"], inputs, run)
@@ -81,11 +82,10 @@ def store_to_accuracy(pca: bool, inputs: Inputs, run: Run) -> float:
 
 
 def on_cluster(workers: int, inputs: Inputs, run: Run) -> float:
-    from distributed import Client
+    from bigex.engine.clients import start_local
 
-    inputs.path("matrix.zarr")
-    sizes = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": "1GiB"}
-    with Client(host="127.0.0.1", dashboard_address=None, **sizes) as client:
+    inputs.open()
+    with bx.set_options(threads=1), start_local(workers) as client, bx.set_options(threads=None):
         before = client.run(os.getpid)
         accuracy = store_to_accuracy(True, inputs, run)
         run.notes["worker peak MiB"] = max(client.run(own_peak).values()) / 2**20

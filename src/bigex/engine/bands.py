@@ -17,6 +17,7 @@ from dask.task_spec import Task, TaskRef
 from numpy.typing import DTypeLike, NDArray
 
 from bigex.engine import budget
+from bigex.engine.cluster import by_holder
 from bigex.engine.plans import Plan, even_heights, plan_of, spans, unique
 from bigex.engine.running import run, threaded
 from bigex.progress import track
@@ -27,6 +28,7 @@ Summary = TypeVar("Summary")
 
 #: An ndarray is cut into bands of this size, which stay in the processor's cache.
 CACHED_BAND = 8 * budget.MiB
+TASKS_PER_CORE, LONGEST_RUN = 4, 8
 
 
 def from_bands(
@@ -75,7 +77,7 @@ def fold(
     """Summarize each band as ``map_bands`` would, and ``combine`` the summaries. One pass."""
     if isinstance(x, da.Array):
         plan = plan_of(x).then(function, *per_row, **shared)
-        graph, parts = plan.graph("summarize")
+        graph, parts = replace(plan, tasks=_in_runs(plan.tasks, combine)).graph("summarize")
         total = add_reduction(graph, parts, combine)
         summary: Summary = run(graph, [total], plan.task_bytes)[0]
         return summary
@@ -121,8 +123,8 @@ def add_reduction(graph: dict[Any, Any], parts: list[Any], combine: Callable[...
             total = step
         return total
 
-    lanes = min(budget.machines(), len(parts))
-    return chain([chain(parts[lane::lanes]) for lane in range(lanes)])
+    lanes = spans(even_heights(len(parts), -(-len(parts) // budget.machines())))
+    return chain([chain(parts[lane]) for lane in lanes])
 
 
 def take_rows(x: Matrix, rows: NDArray[np.intp]) -> Matrix:
@@ -182,6 +184,17 @@ def collect(x: Matrix) -> Band:
         for rows, band in zip(spans(plan.heights), iter_bands(x), strict=True):
             result[rows] = band
     return result
+
+
+def _in_runs(tasks: Sequence[Task], combine: Callable[..., Any]) -> list[Task]:
+    """Let one task summarize several bands in turn, while that leaves enough to share out."""
+    enough = TASKS_PER_CORE * max(budget.cores(), budget.machines())
+    longest = min(len(tasks) // enough, LONGEST_RUN)
+    return [
+        functools.reduce(lambda total, task: Task(None, combine, total, task), group[run])
+        for group in by_holder(tasks)
+        for run in spans(even_heights(len(group), longest))
+    ]
 
 
 def _spans_in_memory(x: Band) -> list[slice]:

@@ -37,8 +37,12 @@ def connect(address: str) -> Iterator[Client]:
 def start_local(count: int) -> Iterator[Client]:
     """Compute on ``count`` new workers that listen on loopback only, each with the budget."""
     options = get_options()
+    settings = {
+        "temporary-directory": options.scratch and str(options.scratch),
+        "distributed.worker.profile.enabled": False,  # it feeds only the dashboard
+    }
     with (
-        dask.config.set({"temporary-directory": options.scratch and str(options.scratch)}),
+        dask.config.set(settings),
         LocalCluster(
             n_workers=count,
             threads_per_worker=options.threads or max(1, CPU_COUNT // count),

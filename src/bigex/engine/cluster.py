@@ -1,11 +1,12 @@
 """What the engine needs to know of a Dask cluster, when one is active."""
 
 import sys
-from contextlib import suppress
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from dask.task_spec import Task
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 LARGEST_INLINE = 2**18
 #: A larger one is sent once, in pieces that the scheduler takes without stalling.
 PIECE = 2**21
-
-_worker_folder: Path | None = None
 
 
 def active_client() -> "Client | None":
@@ -34,6 +33,19 @@ def workers(client: "Client") -> list[dict[str, Any]]:
     return list(client.scheduler_info(n_workers=-1)["workers"].values())
 
 
+def by_holder(tasks: Sequence[Task]) -> list[list[Task]]:
+    """Sort tasks by the worker that holds the staged data that they alone read."""
+    uses = Counter(key for task in tasks for key in task.dependencies)
+    client = active_client()
+    own = [key for key, count in uses.items() if count == 1 and client and key in client.futures]
+    holders = client.sync(client.scheduler.who_has, keys=own) if client and own else {}
+    groups = defaultdict(list)
+    for task in tasks:
+        places = (worker for key in task.dependencies for worker in holders.get(key, ()))
+        groups[min(places, default=None)].append(task)
+    return list(groups.values())
+
+
 def share(value: Any) -> Any:
     """Stand in for an argument that many tasks take, so that the graph stays small.
 
@@ -45,18 +57,6 @@ def share(value: Any) -> Any:
     pieces = np.array_split(value.ravel(), value.nbytes // PIECE + 1)
     sent = [client.submit(np.asarray, piece, pure=False) for piece in pieces]
     return client.submit(_join, value.shape, *sent, pure=False)
-
-
-def worker_folder() -> Path | None:
-    """The local folder of the worker in this process.
-
-    It is remembered, because data from other workers arrives outside any task.
-    """
-    global _worker_folder
-    if distributed := sys.modules.get("distributed"):
-        with suppress(ValueError):
-            _worker_folder = Path(distributed.get_worker().local_directory)
-    return _worker_folder if _worker_folder and _worker_folder.is_dir() else None
 
 
 def _join(shape: tuple[int, ...], *pieces: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import dask.threaded
 from dask.base import get_scheduler
+from dask.highlevelgraph import HighLevelGraph
 from dask.local import get_async, get_sync
 from threadpoolctl import ThreadpoolController
 
@@ -49,10 +50,14 @@ def submit(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
     """Compute ``keys`` on the active cluster and leave the results there, as futures."""
     from distributed import as_completed
 
+    from bigex.engine.workers import Preparation
+
     client = active_client()
     assert client is not None
     budget.check_workers(task_bytes)
-    futures = list(client.get(graph, list(keys), sync=False))
+    client.register_plugin(Preparation())
+    layered = HighLevelGraph({"bigex": graph}, {"bigex": set()})  # Dask would hash a plain dict
+    futures = list(client.get(layered, list(keys), sync=False))
     with track() as report:
         for done, future in enumerate(as_completed(futures, loop=client.loop), start=1):
             if future.status != "finished":

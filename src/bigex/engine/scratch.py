@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.engine.cluster import worker_folder
 from bigex.errors import BigexError
 from bigex.options import get_options
 
 #: Arrays share a file up to this size, which keeps the number of open files small.
 FILE_SIZE = 2**28
+
+#: The local folder of the Dask worker in this process, if there is one.
+worker_folder: str | None = None
 
 _filling = threading.local()
 
@@ -86,7 +88,7 @@ class Overflow(MutableMapping[Any, Any]):
 
 class _File:
     def __init__(self) -> None:
-        self.folder = worker_folder() or get_options().scratch or tempfile.gettempdir()
+        self.folder = worker_folder or get_options().scratch or tempfile.gettempdir()
         self.handle = tempfile.TemporaryFile(dir=self.folder, prefix="bigex-")  # noqa: SIM115
         self.end = 0
         weakref.finalize(self, self.handle.close)

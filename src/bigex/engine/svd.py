@@ -50,28 +50,28 @@ def _by_krylov(tall: Matrix, k: int, block: int, precision: np.dtype[Any]) -> Sp
     width = tall.shape[1]
     size = block * min(width // block, _affordable_blocks(tall, 8 * width * block))
     basis, projected = np.empty((size, width)), np.zeros((size, size))
-    start = np.random.default_rng(0).standard_normal((block, width))
-    fresh, used = _orthonormal(start, basis[:0]), 0
+    outside, used = np.random.default_rng(0).standard_normal((block, width)), 0
+    squares, mixes, error = np.empty(0), np.empty((0, 0)), np.inf
 
     for _ in range(MOST_PASSES):
-        basis[used : used + block], used = fresh, used + block
-        image = fold(gram_product, operator.add, tall, vectors=fresh.astype(precision))
-        overlap = image @ basis[:used].T
-        projected[used - block : used, :used] = overlap
-        squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(projected[:used, :used]))
-        outside = image - overlap @ basis[:used]
-
-        if precision == np.float32 and squares[0] > RESOLVED_IN_FLOAT32 * squares[k - 1] > -np.inf:
-            if used > 2 * block:  # before that, the small values have yet to be found
-                return _by_krylov(tall, k, block, np.dtype(np.float64))
-        elif (error := _error_bound(squares, mixes[-block:, :k], outside)) <= TOLERANCE:
-            break
-        fresh = _orthonormal(outside, basis[:used])
+        outside = _orthonormal(outside, basis[:used])
         if used == size:
             used = size // block // 2 * block
             basis[:used] = mixes[:, :used].T @ basis
             projected[:used, :used] = np.diag(squares[:used])
-            mixes = np.eye(used)
+        basis[used : used + block], used = outside, used + block
+        outside = outside.astype(precision, copy=False)
+        outside = fold(gram_product, operator.add, tall, vectors=outside).astype(np.float64)
+        projected[used - block : used, :used] = overlap = outside @ basis[:used].T
+        outside -= overlap @ basis[:used]
+        squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(projected[:used, :used]))
+
+        if precision == np.float32 and squares[0] > RESOLVED_IN_FLOAT32 * squares[k - 1]:
+            if used > 2 * block:  # before that, the small values have yet to be found
+                del basis
+                return _by_krylov(tall, k, block, np.dtype(np.float64))
+        elif (error := _error_bound(squares, mixes[-block:, :k], outside)) <= TOLERANCE:
+            break
 
     if squares[0] >= RESOLVED_IN_FLOAT64 * squares[k - 1]:
         return _by_qr(tall, k, np.vstack([basis[:used], _orthonormal(outside, basis[:used])]).T)

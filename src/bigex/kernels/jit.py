@@ -8,22 +8,21 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
-    return cast("Function", numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+def kernel(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+    # Pickled by name, a kernel comes from a worker's cache. By value it would be compiled again.
+    vars(compiled)["__reduce_ex__"] = lambda protocol: function.__qualname__
+    return cast("Function", compiled)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be regrouped into vector lanes. NaN keeps its meaning."""
-    compile_ = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-    )
-    return cast("Function", compile_(function))
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def scanning_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, so it can be inlined with no reference counts to keep."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
-    return cast("Function", compile_(function))
+    return kernel(function, forceinline=True, _nrt=False)
 
 
 def any_layout(function: Function) -> Function:

@@ -17,6 +17,9 @@ from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
 
+#: A lazy matrix is transposed if it has this many genes for each sample.
+WORTH_TURNING = 6
+
 
 class PCA(Transformer):
     """Project samples onto the ``n_components`` directions of most variance.
@@ -61,10 +64,11 @@ class PCA(Transformer):
         factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
 
         centred = map_bands(rescale, data.values, shift=mean, factor=np.full(d, factor), base=0.0)
-        # The iteration's vectors lie along the shorter side.
-        tall = stage(stage_transposed(centred) if n < d else centred)
+        # The iteration is cheaper along the shorter side, but turning a lazy matrix is a shuffle.
+        by_gene = d > n * (1 if isinstance(centred, np.ndarray) else WORTH_TURNING)
+        tall = stage(stage_transposed(centred) if by_gene else centred)
         values, axes, shortfall = leading_spectrum(tall.matrix, k)
-        if n < d:
+        if by_gene:
             axes = _gene_axes(tall.matrix, axes, values)
         if shortfall:
             warnings.warn(
