@@ -18,6 +18,12 @@ LABEL_BYTES = 150
 AHEAD_BYTES = 24 * budget.MiB
 
 
+def check_room_for_labels(count: int) -> None:
+    """Refuse more text cells than the budget holds. Few enough fit in its margin."""
+    if count * LABEL_BYTES > budget.MARGIN:
+        budget.concurrency(count * LABEL_BYTES, runtime=RUNTIME)
+
+
 def overlapped(
     work: Callable[[Item], Result], items: Iterator[Item], item_bytes: int, n_ids: int
 ) -> Generator[Result, None, None]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bigex.errors import BigexError
 from bigex.formats import limits
+from bigex.formats.overlap import check_room_for_labels
 from bigex.formats.samples.cls import FIRST_LINE, read_cls
 from bigex.formats.spreadsheet import unguard
 from bigex.formats.streams import open_stream
@@ -184,6 +185,7 @@ def _overflows(body: list[Row], width: int) -> bool:
 
 def _frame(excerpt: Excerpt, top: list[str], body: list[Row]) -> pd.DataFrame:
     limits.check(excerpt.name, len(top) * len(body), limits.TABLE_CELLS, "cells")
+    check_room_for_labels(len(top) * len(body) // 2)  # only the rows that match are copied
     for row in body:
         if row.filled > len(top):
             raise BigexError(

@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.engine import budget
 from bigex.errors import BigexError
 from bigex.formats import limits
-from bigex.formats.overlap import LABEL_BYTES, RUNTIME
+from bigex.formats.overlap import check_room_for_labels
 from bigex.formats.request import Request, option
 from bigex.formats.text.annotations import annotate
 from bigex.formats.text.body import Fault, Parsed
@@ -56,8 +55,7 @@ class Tally:
         """The ids, empty where the file has none, with the annotations beside them."""
         layout, grammar = self._layout, self._layout.grammar
         positions = grammar.columns(LABEL).tolist()
-        if (size := self.n_rows * (len(positions) + 1) * LABEL_BYTES) > budget.MARGIN:
-            budget.concurrency(size, runtime=RUNTIME)
+        check_room_for_labels(self.n_rows * (len(positions) + 1))
         cells = b"".join(self.labels).decode().split("\0")[:-1]
         columns = {column: cells[i :: len(positions)] for i, column in enumerate(positions)}
         ids = columns.pop(grammar.id_column) if grammar.id_column in columns else [""] * self.n_rows
