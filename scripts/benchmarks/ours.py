@@ -97,7 +97,7 @@ def by_stage(inputs: Inputs, run: Run) -> None:
     """The gtex recipe with PCA, with the seconds of each stage. It keeps the same share of genes
     whatever the number of samples.
     """
-    from bigex.engine.bands import collect
+    from bigex.engine.staging import stage
 
     X = inputs.open()
     _warm_up(X, True)
@@ -113,7 +113,7 @@ def by_stage(inputs: Inputs, run: Run) -> None:
     with run:
         for step in steps:
             test = step.transform(test)
-        data, test = (side.copy(data=collect(side.data)) for side in (data, test))
+        data, test = (side.copy(data=stage(side.data).matrix) for side in (data, test))
     run.notes["scores"], before = run.seconds - before, run.seconds
     with run:
         run.notes["accuracy"] = classifier.fit(data, "tissue").score(test, "tissue")

@@ -1,4 +1,4 @@
-from bigex.cli import main
+from bigex.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="bigex")
+    run()

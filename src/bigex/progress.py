@@ -3,15 +3,19 @@
 Messages go to the ``bigex`` logger, which prints to stderr until a program gives it a handler.
 """
 
+import html
+import importlib
 import logging
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 
 from bigex.options import get_options
+
+Display = Callable[[float], None]
 
 SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 5.0
@@ -36,13 +40,13 @@ def doing(activity: str) -> Iterator[None]:
 
 
 @contextmanager
-def track() -> Iterator[Callable[[float], None]]:
+def track() -> Iterator[Display]:
     """Yield a function to call with the fraction done. Quick work shows nothing, and nor
     does work that is part of something tracked already.
     """
     activity, shown = _activity.get(), get_options().progress and _tracking.acquire(blocking=False)
     started = time.monotonic()
-    display: Callable[[float], None] | None = None
+    display: Display | None = None
 
     def report(fraction: float) -> None:
         nonlocal display
@@ -56,19 +60,40 @@ def track() -> Iterator[Callable[[float], None]]:
         yield report
 
 
+def _display(activity: str, started: float) -> AbstractContextManager[Display]:
+    if "ipykernel" in sys.modules:
+        return _notebook_bar(activity)
+    return _terminal_bar(activity) if sys.stderr.isatty() else _log_lines(activity, started)
+
+
 @contextmanager
-def _display(activity: str, started: float) -> Iterator[Callable[[float], None]]:
+def _terminal_bar(activity: str) -> Iterator[Display]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    if console.is_terminal or console.is_jupyter:
-        with Progress(console=console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(escape(activity), total=1)
-            yield lambda fraction: bar.update(task, completed=fraction)
-        return
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(activity), total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
 
+
+@contextmanager
+def _notebook_bar(activity: str) -> Iterator[Display]:
+    """Plain HTML, which every front end shows. Rich's bar would need ipywidgets."""
+    output = importlib.import_module("IPython.display").DisplayHandle()
+
+    def bar(fraction: float) -> dict[str, str]:
+        return {"text/html": f"{html.escape(activity)} <progress value={fraction:.2f}></progress>"}
+
+    output.display(bar(0), raw=True)
+    try:
+        yield lambda fraction: output.update(bar(fraction), raw=True)
+    finally:
+        output.update({"text/html": ""}, raw=True)
+
+
+@contextmanager
+def _log_lines(activity: str, started: float) -> Iterator[Display]:
     last = started
 
     def print_line(fraction: float) -> None:

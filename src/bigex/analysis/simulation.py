@@ -155,4 +155,4 @@ def _draw_band(
 
 def _coarse(values: NDArray[Any]) -> NDArray[np.float32]:
     """Round so that products and their sums are exact, and so the same under any BLAS."""
-    return (np.round(values * 256) / 256).astype(np.float32)
+    return np.asarray(np.round(values * 256) / 256, np.float32)

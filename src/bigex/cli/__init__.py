@@ -1,5 +1,8 @@
 """The command line. Commands import the library late, so that ``--help`` is quick."""
 
+import atexit
+import gc
+
 import click
 
 from bigex import __version__
@@ -23,6 +26,13 @@ def main() -> None:
       bigex convert gtex.gct.gz gtex.zarr --samples attributes.txt
       bigex classify gtex.zarr --label SMTSD --recipe gtex --out results
     """
+
+
+def run() -> None:
+    """The program. Collecting garbage less often spares half a second of imports and of exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main(prog_name="bigex")
 
 
 main.add_command(classify)

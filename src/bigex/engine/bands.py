@@ -178,9 +178,9 @@ def collect(x: Matrix) -> Band:
     plan = plan_of(x)
     if x.nbytes <= budget.SMALLEST_BAND:
         return _stack(*run(*plan.graph("collect"), plan.task_bytes))
-    budget.concurrency(plan.task_bytes, shared_bytes=x.nbytes)
+    budget.concurrency(plan.task_bytes, shared_bytes=int(x.nbytes))
     result = np.empty(x.shape, x.dtype)
-    with budget.reserved(x.nbytes):
+    with budget.reserved(result.nbytes):
         for rows, band in zip(spans(plan.heights), iter_bands(x), strict=True):
             result[rows] = band
     return result

@@ -71,7 +71,7 @@ def reserved(size: int) -> Iterator[None]:
         _promised = before
 
 
-def can_hold(size: int) -> bool:
+def can_hold(size: float) -> bool:
     """Whether a staged matrix may stay in memory, leaving room for the work that follows.
 
     Workers never hold one: their files are served from the page cache, outside their limit.

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from dask.task_spec import Task
@@ -38,7 +38,7 @@ def by_holder(tasks: Sequence[Task]) -> list[list[Task]]:
     uses = Counter(key for task in tasks for key in task.dependencies)
     client = active_client()
     own = [key for key, count in uses.items() if count == 1 and client and key in client.futures]
-    holders = client.sync(client.scheduler.who_has, keys=own) if client and own else {}
+    holders = client.sync(cast("Any", client.scheduler).who_has, keys=own) if client and own else {}
     groups = defaultdict(list)
     for task in tasks:
         places = (worker for key in task.dependencies for worker in holders.get(key, ()))

@@ -85,9 +85,9 @@ def plan_of(x: da.Array) -> Plan:
         x = x.rechunk((rows, -1), block_size_limit=rows * row_bytes)
     blocks = (layer.collection_annotations or {} for layer in x.dask.layers.values())
     widest = max(np.prod(block["chunksize"]) * block["dtype"].itemsize for block in blocks if block)
-    bands = [(key, height) for [key], height in zip(x.__dask_keys__(), x.chunks[0], strict=True)]
-    keys, heights = zip(*((key, height) for key, height in bands if height), strict=True)
-    support = dict(da.optimize(x.dask, list(keys)))
+    keys = [(x.name, band, 0) for band, height in enumerate(x.chunks[0]) if height]
+    heights = [height for height in x.chunks[0] if height]
+    support = dict(da.optimize(x.dask, keys))
     tasks = [Task(None, np.ascontiguousarray, TaskRef(key)) for key in keys]
     return Plan(tasks, heights, x.shape[1], x.dtype, support, int(np.nan_to_num(widest)))
 

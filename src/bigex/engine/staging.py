@@ -90,7 +90,8 @@ def stage_transposed(x: Matrix) -> Matrix:
     loaders = _keep(*turned.graph("turn"), plan.task_bytes)
 
     heights = even_heights(x.shape[1], down)
-    tasks, support, name = [], {}, unique("cut")
+    support: dict[Any, Any] = {}
+    tasks, name = [], unique("cut")
     for rows in spans(heights):
         pieces: list[Any] = [Task(None, _cut, load, rows) for load in loaders]
         if active_client():  # cut each piece where its band lies, and move only the piece
@@ -101,7 +102,7 @@ def stage_transposed(x: Matrix) -> Matrix:
     return Plan(tasks, heights, x.shape[0], x.dtype, support).array("transposed")
 
 
-def _keeper(size: int) -> type[Held] | type[Parked]:
+def _keeper(size: float) -> type[Held] | type[Parked]:
     return Held if budget.can_hold(size) else Parked
 
 

@@ -30,8 +30,10 @@ class Visitor(Protocol):
 
 def tiled(x: Matrix) -> Matrix:
     """Join small bands, as products between them would be slow, and make rows contiguous."""
-    if not isinstance(x, da.Array):
-        return np.ascontiguousarray(x)
+    return _merged(x) if isinstance(x, da.Array) else np.ascontiguousarray(x)
+
+
+def _merged(x: da.Array) -> da.Array:
     rows = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
     return merge_bands(x, min(TILE_ROWS, rows))
 
@@ -59,7 +61,7 @@ def sweep(
 
         return np.concatenate(list(threaded(travel, _fair_spans(x, over), budget.cores())))
 
-    plan = plan_of(tiled(da.asarray(x))).then(start, *per_row, **shared)
+    plan = plan_of(_merged(da.asarray(x))).then(start, *per_row, **shared)
     support, tasks, name = dict(plan.support), [], unique("meet")
     leg = BANDS_PER_VISIT if over.remote else len(stops)
     for band, task in enumerate(plan.tasks):

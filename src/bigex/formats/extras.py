@@ -12,5 +12,5 @@ def extra(module: str, name: str) -> Any:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise BigexError(
-            f"This format needs {error.name}. Install it with: pip install 'bigex[{name}]'"
+            f"This format needs {error.name}. In the bigex folder, run: pip install '.[{name}]'"
         ) from None

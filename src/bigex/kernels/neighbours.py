@@ -118,11 +118,11 @@ class Search:
         queries, columns = np.arange(len(self.band)), np.arange(len(tile))
         if self.sketched:
             possible = self._possible(training)
-            queries = self.order[possible.any(1)[self.order]]
+            queries = self.order[possible[self.order].any(1)]
             queries = np.append(queries, queries[-1:].repeat(-len(queries) % GROUP))
             columns = np.flatnonzero(possible.any(0))
             shape = len(queries) // GROUP, GROUP, len(columns)
-            wanted = possible[queries][:, columns].reshape(shape).any(1)
+            wanted = np.asarray(possible[queries][:, columns].reshape(shape).any(1))
         chunks = zip(
             centred_chunks(self.band, queries, self.frames, self.centre),
             centred_chunks(tile, columns, frames, self.centre),
@@ -156,7 +156,7 @@ class Search:
         gaps = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
         lengths = np.sqrt(self.queries[:, SQUARES]) + np.sqrt(training[:, SQUARES].max())
         slack = (np.sqrt(ours.shape[1]) + 1) * self.rounding * lengths + TINY
-        return np.logical_not(gaps > ((np.sqrt(self.best[:, -1]) + slack) ** 2)[:, None])
+        return ~np.asarray(gaps > ((np.sqrt(self.best[:, -1]) + slack) ** 2)[:, None])
 
 
 def _frames(band: Array, metric: str) -> Array:

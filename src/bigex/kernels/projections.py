@@ -42,8 +42,8 @@ def gram_product(band: Array, vectors: Array) -> Array:
 @any_layout
 def triangle(band: Array, basis: Array | None) -> Array:
     """The R of a QR factorization, which has the singular values of the band."""
-    return np.linalg.qr(band.astype(np.float64) if basis is None else band @ basis, mode="r")
+    return np.asarray(np.linalg.qr(band.astype(float) if basis is None else band @ basis, "r"))
 
 
 def join_triangles(a: Array, b: Array) -> Array:
-    return np.linalg.qr(np.vstack([a, b]), mode="r")
+    return triangle(np.vstack([a, b]), None)

@@ -44,9 +44,10 @@ class Step(BaseEstimator):  # type: ignore[misc]
         if not isinstance(data.values, np.ndarray):
             check_budget()
         self.n_features_in_ = data.values.shape[1]
-        vars(self).pop("feature_names_in_", None)
         if data.genes is not None:
             self.feature_names_in_ = data.genes
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return data
 
     def _match(self, X: Any) -> Labelled:

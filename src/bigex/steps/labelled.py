@@ -100,7 +100,7 @@ class Labelled:
         if isinstance(like, pd.DataFrame):
             return pd.DataFrame(values, like.index, names, copy=False)
         if isinstance(like, xr.DataArray):
-            coords = like.coords.to_dataset().drop_dims(like.dims[1], errors="ignore")
+            coords = like.coords.to_dataset().drop_dims([like.dims[1]], errors="ignore")
             coords = coords.drop_vars(dim, errors="ignore").assign_coords({dim: names})
             return xr.DataArray(values, coords.coords, (like.dims[0], dim), like.name, like.attrs)
         return values
@@ -164,7 +164,7 @@ def coordinate(X: Any, name: str) -> xr.DataArray:
     known = [key for key, values in X.coords.items() if values.dims == rows]
     if name not in known:
         raise BigexError(f"The samples have no column {name!r}. {suggest(name, known)}")
-    return X.coords[name]
+    return X[name]
 
 
 def _by_id(values: NDArray[Any], own: pd.Index, wanted: pd.Index, what: str) -> NDArray[Any]:
@@ -176,7 +176,7 @@ def _by_id(values: NDArray[Any], own: pd.Index, wanted: pd.Index, what: str) -> 
             f"The {what}s are for other samples: no single one is for "
             f"{name_some(wanted[positions < 0])}. To match them by position, pass a plain array."
         )
-    return values[positions]
+    return np.asarray(values[positions])
 
 
 def _sample_index(X: Any) -> pd.Index | None:
@@ -205,15 +205,17 @@ def _as_floats(values: Any) -> Matrix:
             raise BigexError("The matrix's size is unknown. Call X.compute_chunk_sizes() first.")
         if values.ndim == 2 and values.size and not isinstance(values, np.ma.MaskedArray):
             dtype = np.float32 if values.dtype == np.float32 else np.float64
-            values = values if isinstance(values, da.Array) else np.asarray(values)
-            return values if values.dtype == dtype else values.astype(dtype)
+            if isinstance(values, np.ndarray):
+                return np.asarray(values, dtype)
+            lazy: da.Array = values if values.dtype == dtype else values.astype(dtype)
+            return lazy
     if isinstance(values, da.Array):
         raise BigexError(
             f"Expected a matrix of numbers with at least one sample and one gene, but found "
             f"{values.dtype} with the shape {values.shape}."
         )
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.result_type(values, np.float32)).filled(np.nan)
+        values = np.ma.filled(values.astype(np.result_type(values, np.float32)), np.nan)
     try:
         return np.asarray(check_array(values, dtype=[float, np.float32], ensure_all_finite=False))
     except ValueError as error:
