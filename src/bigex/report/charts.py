@@ -26,7 +26,7 @@ from bigex.steps.quantiles import QuantileNormalizer
 
 NORMALIZERS = (CPM, TPM, TMM, MedianOfRatios, QuantileNormalizer)
 #: The PCA takes as many samples as make this many values, within the bounds below.
-PCA_VALUES = 35_000_000
+PCA_VALUES = 25_000_000
 LEAST_POINTS, MOST_POINTS = 200, 2_000
 
 
