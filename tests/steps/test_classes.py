@@ -1,4 +1,5 @@
 from fractions import Fraction
+from functools import partial
 from statistics import mean, variance
 
 import numpy as np
@@ -15,8 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:Precision loss")
 
 
 def by_scipy(values, y):
-    tests = (ttest_ind(values[y == c], values[y != c], equal_var=False) for c in np.unique(y))
-    return np.abs([test.statistic for test in tests])
+    welch = partial(ttest_ind, equal_var=False, nan_policy="omit")
+    return np.abs([welch(values[y == c], values[y != c]).statistic for c in np.unique(y)])
 
 
 @given(seeds, st.integers(2, 11), st.integers(1, 5))
@@ -27,6 +28,13 @@ def test_the_union_of_each_class_s_top_genes_is_kept(seed, n_classes, n):
     expected = by_scipy(values, y)
     assert_allclose(step.scores_, expected, rtol=1e-9)
     assert_array_equal(step.get_support(indices=True), np.unique(np.argsort(-expected)[:, :n]))
+
+
+def test_few_classes_add_up_over_many_bands():
+    rng, y = np.random.default_rng(0), np.sort(np.arange(900) % 3)
+    values = np.where(rng.random((900, 6)) < 0.1, np.nan, rng.normal(1e4, 1, (900, 6)))
+    step = bx.TopGenesByClass(1).fit(Counted(values).X, y)
+    assert_allclose(step.scores_, by_scipy(values, y), atol=1e-8)
 
 
 @pytest.mark.parametrize("lazy", [False, True])

@@ -1,7 +1,7 @@
 """Statistics of each class against the rest, and the filter that ranks genes by them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask.array as da
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from bigex.engine.bands import CACHED_BAND
+from bigex.engine import budget
+from bigex.engine.bands import CACHED_BAND, merge_bands
 from bigex.engine.columns import map_columns
 from bigex.engine.plans import plan_of
 from bigex.errors import BigexError, name_some
@@ -43,10 +44,16 @@ class Classes:
         bands, and so are made and finished for a few genes at a time.
         """
         x = self.data.values
-        band_bytes = plan_of(x).band_bytes if isinstance(x, da.Array) else 0
-        if self._work_bytes * x.shape[1] > max(band_bytes, CACHED_BAND):
+        if isinstance(x, da.Array):
+            most = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
+            x = merge_bands(x, min(2 * self._work_bytes // x.itemsize, most))
+            room = max(plan_of(x).band_bytes, CACHED_BAND)
+        else:
+            room = 0 if x.flags.f_contiguous else CACHED_BAND  # its columns are what lie together
+        if self._work_bytes * x.shape[1] > room:
             return self.from_columns(from_moments, shape, finish=finish)
-        return finish(self.data.fold(class_moments, combine, self.codes, n_classes=self.n_classes))
+        data = replace(self.data, values=x)
+        return finish(data.fold(class_moments, combine, self.codes, n_classes=self.n_classes))
 
     def from_columns(
         self, kernel: Callable[..., Array], shape: tuple[int, int], **shared: Any
