@@ -38,6 +38,9 @@ def hard_cases(shape):
     noise = rng.normal(size=shape)
     yield "flat spectrum", noise
     yield "float32 offset", (10_000 + noise).astype(np.float32)
+    yield "small float32 offset", (3.5 + noise).astype(np.float32)
+    steep = with_spectrum(shape, 0.7)
+    yield "steep, with a small offset", (steep + 3.5 * steep.std()).astype(np.float32)
     yield "one huge gene", (noise * np.where(np.arange(shape[1]), 1, 1e4)).astype(np.float32)
     yield "steep, float32", with_spectrum(shape, 0.4).astype(np.float32)
     yield "steep, float64", with_spectrum(shape, 0.12)

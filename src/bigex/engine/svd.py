@@ -23,6 +23,17 @@ MOST_BLOCKS, LEAST_BLOCKS = 16, 4
 RESOLVED_IN_FLOAT32, RESOLVED_IN_FLOAT64 = 1e3, 1e9
 
 
+class Tall(NamedTuple):
+    """``matrix`` less the outer product of two float64 vectors. It is read often, so stage it."""
+
+    matrix: Matrix
+    left: Array
+    right: Array
+
+    def fold(self, function: Any, combine: Any, **shared: Any) -> Any:
+        return fold(function, combine, self.matrix, self.left, right=self.right, **shared)
+
+
 class Spectrum(NamedTuple):
     """Singular values, right singular vectors as columns, and the error bound if it was missed."""
 
@@ -31,24 +42,24 @@ class Spectrum(NamedTuple):
     shortfall: float = 0.0
 
 
-def leading_spectrum(tall: Matrix, k: int) -> Spectrum:
-    """The ``k`` largest singular values. ``tall`` is read several times, so stage it first."""
-    width, block = tall.shape[1], 8 * -(-(k + SPARE) // 8)
+def leading_spectrum(tall: Tall, k: int) -> Spectrum:
+    """The ``k`` largest singular values."""
+    width, block = len(tall.right), 8 * -(-(k + SPARE) // 8)
     if width > LEAST_BLOCKS * block:
-        return _by_krylov(tall, k, block, np.dtype(tall.dtype))
+        return _by_krylov(tall, k, block, np.dtype(tall.matrix.dtype))
     return _by_qr(tall, k, None)
 
 
-def _by_qr(tall: Matrix, k: int, basis: Array | None) -> Spectrum:
+def _by_qr(tall: Tall, k: int, basis: Array | None) -> Spectrum:
     """One pass, as accurate as a full SVD within the span of ``basis``."""
-    _, values, vectors = np.linalg.svd(fold(triangle, join_triangles, tall, basis=basis))
+    _, values, vectors = np.linalg.svd(tall.fold(triangle, join_triangles, basis=basis))
     return Spectrum(values[:k], vectors[:k].T if basis is None else basis @ vectors[:k].T)
 
 
-def _by_krylov(tall: Matrix, k: int, block: int, precision: np.dtype[Any]) -> Spectrum:
+def _by_krylov(tall: Tall, k: int, block: int, precision: np.dtype[Any]) -> Spectrum:
     """Block Lanczos on tallᵀ·tall, with full reorthogonalization and thick restarts."""
-    width = tall.shape[1]
-    size = block * min(width // block, _affordable_blocks(tall, 8 * width * block))
+    width = len(tall.right)
+    size = block * min(width // block, _affordable_blocks(tall.matrix, 8 * width * block))
     basis, projected = np.empty((size, width)), np.zeros((size, size))
     outside, used = np.random.default_rng(0).standard_normal((block, width)), 0
     squares, mixes, error = np.empty(0), np.empty((0, 0)), np.inf
@@ -61,7 +72,7 @@ def _by_krylov(tall: Matrix, k: int, block: int, precision: np.dtype[Any]) -> Sp
             projected[:used, :used] = np.diag(squares[:used])
         basis[used : used + block], used = outside, used + block
         outside = outside.astype(precision, copy=False)
-        outside = fold(gram_product, operator.add, tall, vectors=outside).astype(np.float64)
+        outside = tall.fold(gram_product, operator.add, vectors=outside).astype(np.float64)
         projected[used - block : used, :used] = overlap = outside @ basis[:used].T
         outside -= overlap @ basis[:used]
         squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(projected[:used, :used]))

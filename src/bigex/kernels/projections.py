@@ -1,4 +1,8 @@
-"""The work of PCA on one band."""
+"""The work of PCA on one band.
+
+Where a function takes ``left`` and ``right``, it works on the band less their outer product, which
+centres it without a copy.
+"""
 
 from typing import Any
 
@@ -22,28 +26,39 @@ def complete_moments(band: Array) -> Moments:
 def project(band: Array, mean: Array, axes: Array) -> Array:
     """Centring comes first: done after the product, it would cancel an offset's worth of digits."""
     with np.errstate(invalid="ignore"):
-        scores = times(rescale(band, mean, np.ones_like(mean), 0.0), axes.T)
+        scores = rescale(band, mean, np.ones_like(mean), 0.0) @ axes.T
     if not np.isfinite(scores).all():
         refuse_missing(band, "PCA")
-    return scores
+    return np.asarray(scores, band.dtype)
 
 
 @any_layout
-def times(band: Array, weights: Array) -> Array:
-    return np.asarray(band @ weights, band.dtype)
+def times(band: Array, left: Array, right: Array, weights: Array) -> Array:
+    product: Array = band @ weights
+    product -= np.outer(left, right @ weights)
+    return product
 
 
 @any_layout
-def gram_product(band: Array, vectors: Array) -> Array:
-    band = band.astype(vectors.dtype, copy=False)
-    return np.asarray(vectors @ band.T @ band)
+def gram_product(band: Array, left: Array, right: Array, vectors: Array) -> Array:
+    """vectors · bandᵀ · band, in the precision of the vectors."""
+    band, left, right = (part.astype(vectors.dtype, copy=False) for part in (band, left, right))
+    inner = times(band, left, right, vectors.T).T
+    product: Array = inner @ band
+    if right.any():
+        product -= np.outer(inner @ left, right)
+    return product
 
 
 @any_layout
-def triangle(band: Array, basis: Array | None) -> Array:
-    """The R of a QR factorization, which has the singular values of the band."""
-    return np.asarray(np.linalg.qr(band.astype(float) if basis is None else band @ basis, "r"))
+def triangle(band: Array, left: Array, right: Array, basis: Array | None) -> Array:
+    """The R of a float64 QR factorization, which has the singular values of the band."""
+    return _r(band - np.outer(left, right) if basis is None else times(band, left, right, basis))
 
 
 def join_triangles(a: Array, b: Array) -> Array:
-    return triangle(np.vstack([a, b]), None)
+    return _r(np.vstack([a, b]))
+
+
+def _r(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, "r"))

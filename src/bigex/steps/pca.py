@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bigex.engine.bands import collect, map_bands
+from bigex.engine.bands import Matrix, collect, map_bands
 from bigex.engine.staging import stage, stage_transposed
-from bigex.engine.svd import leading_spectrum
+from bigex.engine.svd import Tall, leading_spectrum
 from bigex.errors import BigexError
 from bigex.kernels.moments import combine
 from bigex.kernels.projections import complete_moments, project, times
@@ -19,6 +19,8 @@ from bigex.steps.labelled import Ids, Labelled
 
 #: A lazy matrix is transposed if it has this many genes for each sample.
 WORTH_TURNING = 6
+#: The ratio of the mean's square to the total variance that costs a product two bits.
+SMALL_MEAN = 15
 
 
 class PCA(Transformer):
@@ -60,16 +62,16 @@ class PCA(Transformer):
             )
         moments = data.fold(complete_moments, combine)
         mean, total = moments.mean, moments.variance(ddof=1).sum()
-        # Scaled to a variance near 1, by a power of 2, squares neither overflow nor underflow.
-        factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
+        centred, rest, factor = _prepared(data.values, mean, total)
 
-        centred = map_bands(rescale, data.values, shift=mean, factor=np.full(d, factor), base=0.0)
         # The iteration is cheaper along the shorter side, but turning a lazy matrix is a shuffle.
-        by_gene = d > n * (1 if isinstance(centred, np.ndarray) else WORTH_TURNING)
-        tall = stage(stage_transposed(centred) if by_gene else centred)
-        values, axes, shortfall = leading_spectrum(tall.matrix, k)
-        if by_gene:
-            axes = _gene_axes(tall.matrix, axes, values)
+        if d > n * (1 if isinstance(centred, np.ndarray) else WORTH_TURNING):
+            genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
+            values, sample_axes, shortfall = leading_spectrum(genes, k)
+            axes = _gene_axes(genes, sample_axes, values)
+        else:
+            samples = Tall(stage(centred).matrix, np.ones(n), rest)
+            values, axes, shortfall = leading_spectrum(samples, k)
         if shortfall:
             warnings.warn(
                 f"PCA did not converge: its variances may be off by {shortfall:.1e}, relative.",
@@ -92,11 +94,27 @@ class PCA(Transformer):
         return data.wrap_features(scores, "component", self.get_feature_names_out())
 
 
-def _gene_axes(genes: Any, sample_axes: Any, values: Any) -> Any:
+def _prepared(x: Matrix, mean: Any, total: float) -> tuple[Matrix, Any, float]:
+    """The matrix to iterate on, the mean that it still has, and the factor that it was scaled by.
+
+    A mean left in costs the products digits, so only a small one is, where that saves a copy.
+    """
+    if isinstance(x, np.ndarray) and mean @ mean <= SMALL_MEAN * total and 1e-9 < total < 1e18:
+        return x, mean, 1.0
+    # Scaled to a variance near 1, by a power of 2, squares neither overflow nor underflow.
+    factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
+    centred = map_bands(rescale, x, shift=mean, factor=np.full_like(mean, factor), base=0.0)
+    return centred, np.zeros_like(mean), factor
+
+
+def _gene_axes(genes: Tall, sample_axes: Any, values: Any) -> Any:
     """The axes in gene space that go with the given axes in sample space."""
     null = values <= 1e-7 * values[0]
-    precision = genes.dtype if values[-1] > 1e-2 * values[0] else np.float64
+    precision = genes.matrix.dtype if values[-1] > 1e-2 * values[0] else np.float64
     weights = (sample_axes / np.where(values > 0, values, 1)).astype(precision)
-    axes = collect(map_bands(times, genes, width=len(values), weights=weights))
+    (x, left, right), k = genes, len(values)
+    axes = collect(
+        map_bands(times, x, left, right=right, weights=weights, width=k, dtype=precision)
+    )
     # A direction with no variance is noise, and is only made unit and perpendicular to the rest.
     return np.linalg.qr(axes)[0] if null.any() else axes
