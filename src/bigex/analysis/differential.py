@@ -7,7 +7,6 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bigex.analysis.discoveries import benjamini_hochberg, null_share
 from bigex.analysis.groups import Groups, find_groups
@@ -15,12 +14,11 @@ from bigex.analysis.recipes import LARGEST_LOGGED
 from bigex.engine import budget
 from bigex.engine.bands import take_rows
 from bigex.errors import BigexError, name_some, suggest
+from bigex.kernels import Array
 from bigex.kernels.contrasts import welch_test, wilcoxon_test
 from bigex.progress import doing, say
 from bigex.steps.classes import Classes, check_sizes
 from bigex.steps.labelled import Labelled, unwrap
-
-Array = NDArray[Any]
 
 METHODS = ("welch", "wilcoxon")
 COLUMNS = (

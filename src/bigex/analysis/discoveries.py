@@ -1,12 +1,10 @@
 """False discovery rates: Benjamini and Hochberg's adjustment, and Storey's share of true nulls."""
 
 import functools
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from bigex.kernels import Array
 
 #: The p-values from each of these up give one estimate of π₀. They are rounded as R rounds them.
 CUTS = np.minimum(0.05 + 0.05 * np.arange(19), 0.95)

@@ -9,10 +9,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some, suggest
+from bigex.kernels import Array
 from bigex.progress import say
 from bigex.steps.labelled import coordinate, per_sample
-
-Array = NDArray[Any]
 
 REST = "the rest"
 

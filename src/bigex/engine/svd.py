@@ -4,13 +4,11 @@ import operator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.engine.bands import Matrix, fold
+from bigex.kernels import Array
 from bigex.kernels.projections import gram_product, join_triangles, triangle
-
-Array = NDArray[Any]
 
 #: The bound on each squared value's relative error, at which iteration stops.
 TOLERANCE = 1e-5

@@ -11,7 +11,8 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from bigex.kernels.decimals import PADDING, Text, byte, read_decimal
+from bigex.kernels import Text
+from bigex.kernels.decimals import PADDING, byte, read_decimal
 from bigex.kernels.jit import scanning_kernel
 
 #: What a column holds. An ``IGNORED`` one may hold anything.

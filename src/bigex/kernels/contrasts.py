@@ -7,17 +7,14 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, stdtr
 
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel
 from bigex.kernels.moments import Moments, combine, moments_of
 from bigex.kernels.ranks import rank_rows
-
-Array = NDArray[Any]
 
 #: With a group this small and no ties, a rank-sum test is exact, as SciPy's is.
 LARGEST_EXACT = 8

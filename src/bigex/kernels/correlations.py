@@ -4,15 +4,13 @@ Products in float32 only rule pairs out, inside a bound on their rounding. Every
 leave open is decided in float64 from the values themselves. Rows are genes, and columns samples.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel, summing_kernel
-
-Array = NDArray[Any]
 
 #: The samples are multiplied in up to this many parts, each long enough to run at full speed.
 MOST_PARTS, SHORTEST_PART = 12, 512

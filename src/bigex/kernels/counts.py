@@ -4,16 +4,13 @@ Missing values are skipped. Every function here refuses negative counts and empt
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bigex.errors import BadValue
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel, summing_kernel
 from bigex.kernels.values import refuse, refuse_infinite
-
-Array = NDArray[Any]
 
 MILLION = 1e6
 #: The shares that TMM trims from each end of the log ratios, and of the mean log abundances.

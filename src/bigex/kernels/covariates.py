@@ -1,11 +1,8 @@
 """Appending numbers and dummy-encoded levels to a band."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from bigex.kernels import Array
 
 
 def append_encoded(band: Array, codes: Array, n_levels: Array) -> Array:

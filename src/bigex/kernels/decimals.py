@@ -15,11 +15,9 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 from numpy import uint64
-from numpy.typing import NDArray
 
+from bigex.kernels import Text
 from bigex.kernels.jit import scanning_kernel
-
-Text = NDArray[np.uint8]
 
 PADDING = b"\n" * 16
 

@@ -6,14 +6,11 @@ direction has the scale 0.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel, summing_kernel
-
-Array = NDArray[Any]
 
 #: Genes in one float32 product. It bounds the rounding error, and the product stays in cache.
 CHUNK = 1024

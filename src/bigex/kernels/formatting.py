@@ -14,9 +14,8 @@ from numba.extending import intrinsic
 from numpy import uint64
 from numpy.typing import NDArray
 
+from bigex.kernels import Text
 from bigex.kernels.jit import scanning_kernel
-
-Text = NDArray[np.uint8]
 
 _LONGEST_CELL = len("\t-1.2345678901234567e-308")
 _LEAST_EXPONENT = -1074

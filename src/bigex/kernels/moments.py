@@ -1,14 +1,13 @@
 """The count, sum, spread and range of each column, skipping NaN, in a form that adds up."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel
 from bigex.kernels.values import refuse_infinite
-
-Array = NDArray[Any]
 
 #: The accumulators of this many columns stay in the fastest cache.
 _TILE = 512

@@ -7,11 +7,10 @@
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bigex.kernels import Array
 from bigex.kernels.distances import (
     CHUNK,
     GROUP,
@@ -23,8 +22,6 @@ from bigex.kernels.distances import (
 )
 from bigex.kernels.jit import kernel
 from bigex.kernels.values import refuse_missing
-
-Array = NDArray[Any]
 
 #: The columns of a row's profile: its frame, its squared distance from the centre, its sketch.
 FRAME, SQUARES, SKETCH = slice(0, 2), 2, slice(3, None)

@@ -4,16 +4,12 @@ Where a function takes ``left`` and ``right``, it works on the band less their o
 centres it without a copy.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from bigex.kernels import Array
 from bigex.kernels.jit import any_layout
 from bigex.kernels.moments import Moments, moments_of
 from bigex.kernels.values import refuse_missing, rescale
-
-Array = NDArray[Any]
 
 
 def complete_moments(band: Array) -> Moments:

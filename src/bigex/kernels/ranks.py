@@ -7,12 +7,10 @@ twice the average rank, and a small integer. A missing value has the code ``2 ×
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel, scanning_kernel
 from bigex.kernels.values import refuse_infinite
-
-Array = NDArray[Any]
 
 #: Values sorted in one call: enough to hide the call, and few enough to stay in cache.
 _BATCH = 2**15

@@ -4,15 +4,13 @@ Leaving a few columns out moves each rank down by the number of those that were 
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel
 from bigex.kernels.ranks import add_stretched, code_dtype, rank_rows
-
-Array = NDArray[Any]
 
 
 def rank_for_sets(band: Array, trains: Array, left_out: Sequence[Array]) -> tuple[Array, Array]:

@@ -1,15 +1,13 @@
 """Transforms of one band, value by value. Each keeps its dtype, and works in float64 inside."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bigex.errors import BadValue
+from bigex.kernels import Array
 from bigex.kernels.jit import kernel, summing_kernel
-
-Array = NDArray[Any]
 
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 

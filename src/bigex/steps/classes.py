@@ -14,14 +14,13 @@ from bigex.engine.bands import CACHED_BAND, merge_bands
 from bigex.engine.columns import map_columns
 from bigex.engine.plans import plan_of
 from bigex.errors import BigexError, name_some
+from bigex.kernels import Array
 from bigex.kernels.contrasts import class_moments, from_moments, welch_scores
 from bigex.kernels.moments import Moments, combine
 from bigex.progress import say
 from bigex.steps.filters import GeneFilter
 from bigex.steps.labelled import Labelled
 from bigex.steps.targets import class_codes
-
-Array = NDArray[Any]
 
 #: The bytes of one class's moments for one gene.
 MOMENT_BYTES = 8 * len(Moments._fields)

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from bigex.engine.bands import collect, map_bands, take_rows
 from bigex.errors import BigexError, name_some, suggest
-from bigex.kernels import counts
+from bigex.kernels import Array, counts
 from bigex.progress import doing
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Labelled, as_ids
-
-Array = NDArray[Any]
 
 
 class CountNormalizer(Transformer):

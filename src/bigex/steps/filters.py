@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.errors import BigexError
+from bigex.kernels import Array
 from bigex.kernels.values import count_reaching
 from bigex.progress import doing
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
-
-Array = NDArray[Any]
 
 
 class GeneFilter(Transformer):
