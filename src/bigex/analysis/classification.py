@@ -10,9 +10,9 @@ import xarray as xr
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from bigex.analysis.design import Design, Fold
 from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.fitting import Stage, fit_stages, measured
-from bigex.analysis.folds import Design, Fold
 from bigex.analysis.recipes import Recipe, step_name
 from bigex.analysis.search import loaded_if_small, predict_fold, search, start_folds
 from bigex.analysis.splits import Rows, take_samples

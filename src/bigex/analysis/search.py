@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from bigex.analysis.folds import Design, Fold
+from bigex.analysis.design import Design, Fold
 from bigex.analysis.recipes import Choice
 from bigex.analysis.splits import Rows, take_samples
 from bigex.engine import budget

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from bigex.errors import BigexError
-from bigex.formats.conversion import Conversion
 from bigex.formats.export import is_export, write
 from bigex.formats.files import expand
 from bigex.formats.request import Request
+from bigex.formats.to_store import Conversion
 from bigex.progress import doing, say
 from bigex.store.location import Location, Where, locate
 from bigex.store.schema import is_store

@@ -77,7 +77,7 @@ def write(
 
                 write_h5ad(x, samples, genes, path)
             else:
-                from bigex.formats.delimited import write_text
+                from bigex.formats.text.writing import write_text
 
                 in_rows = samples_in == "rows" if samples_in else "component" in tables
                 rows_are: Axis = "sample" if in_rows else "gene"

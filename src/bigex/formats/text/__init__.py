@@ -1,1 +1,1 @@
-"""One streaming reader of delimited text, and the dialects that tell it where the numbers are."""
+"""Delimited text: one streaming reader, the dialects that lay it out, and a writer."""

@@ -73,7 +73,7 @@ def read_samples(files: Sequence[Location], request: Request, on_cluster: bool) 
 
     blocks: Any = stream()
     if on_cluster:
-        from bigex.formats.spread import spread
+        from bigex.formats.on_workers import spread
 
         step = min(budget.band_rows(8 * width), len(files) // (2 * budget.machines()) + 1)
         batches = (files[start : start + step] for start in range(0, len(files), step))

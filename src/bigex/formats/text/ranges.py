@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.engine import budget
-from bigex.formats.spread import spread
+from bigex.formats.on_workers import spread
 from bigex.formats.streams import open_stream
 from bigex.formats.text.body import Grammar, Parsed, finish_row, parse, pieces
 from bigex.store.location import Location
