@@ -15,8 +15,6 @@ from bigex.store.location import Location
 from bigex.store.parallel import load_lazily
 from bigex.store.source import Axis
 
-MAGIC = b"\x89HDF\r\n\x1a\n"
-
 
 @contextmanager
 def opened(location: Location) -> Iterator[Any]:

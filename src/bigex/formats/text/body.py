@@ -52,11 +52,11 @@ class Grammar:
 class Fault:
     """A row that cannot be read, ``line`` lines into its piece.
 
-    ``column`` is a cell that holds no number, or None if the row is at fault as a whole.
+    Without a ``row``, the text is not UTF-8. ``column`` is a cell that holds no number, or None if
+    the row has the wrong width.
     """
 
     line: int
-    problem: str
     row: Row | None = None
     column: int | None = None
 
@@ -129,7 +129,7 @@ def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
         if at < end:
             row = next(rows(text, grammar.separator, at, width))
             if not row.is_comment:
-                parsed.fault = Fault(count_lines(text, at), "width", row)
+                parsed.fault = Fault(count_lines(text, at), row)
             parsed.ended |= row.content.startswith(GEO_END)
             at, parsed.lines = row.stop, parsed.lines + 1
             parsed.n_set_aside += 1
@@ -140,7 +140,7 @@ def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
     if parsed.fault or parsed.labels.count(b"\0") != n_labels or not _is_utf8(parsed.labels):
         unreadable = first_unreadable(text[: at + 1])
         if unreadable is not None:
-            parsed.fault = Fault(count_lines(text, unreadable), "encoding")
+            parsed.fault = Fault(count_lines(text, unreadable))
             return parsed
     aside = _set_aside(parsed, text, starts, grammar)
     doubtful[aside] = False
@@ -162,12 +162,12 @@ def _settle(values: NDArray[Any], text: bytes, start: int, grammar: Grammar) -> 
     """Fill in the cells of one row that the kernel left in doubt."""
     row = next(rows(text, grammar.separator, int(start), len(values)))
     if first_unreadable(text[row.start : row.stop]) is not None:
-        return Fault(count_lines(text, row.start), "encoding")
+        return Fault(count_lines(text, row.start))
     cells, columns = row.cells(), grammar.columns(NUMBER)
     for slot in np.flatnonzero(np.isnan(values)):
         value = grammar.notation.value(cells[columns[slot]], grammar.dtype)
         if value is None:
-            return Fault(count_lines(text, row.start), "number", row, int(columns[slot]))
+            return Fault(count_lines(text, row.start), row, int(columns[slot]))
         values[slot] = value
     return None
 

@@ -12,7 +12,7 @@ from bigex.formats import limits
 from bigex.kernels.cells import split_row
 from bigex.kernels.decimals import PADDING
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
+SEPARATORS = ("\t", ";", ",", " ")
 _COMMENT = re.compile(rb"!|#(?!N/A|REF!|VALUE!|NAME\?)")  # those are ids that a spreadsheet lost
 ENDS = 1000
 #: A separator that no text has, to get whole lines.
