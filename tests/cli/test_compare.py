@@ -82,6 +82,10 @@ def test_an_earlier_result_is_kept_unless_asked(store, tmp_path):
         ("--by Status --recipe tmm", "Did you mean 'status'?"),
         ("--by status --case tumor --recipe tmm", "Did you mean 'tumour'?"),
         ("--by status --recipe top.toml", "p-values that are too small"),
+        ("--by status --recipe rnaseq", "not in log2 units"),
+        ("--by status --recipe logged", "not in log2 units"),
+        ("--by status --recipe tmm --out de.xlsx", "ends in .tsv or .csv"),
+        ("--by status --recipe tmm --out -", "ends in .tsv or .csv"),
     ],
 )
 def test_bad_input_leaves_nothing(store, tmp_path, monkeypatch, options, message):

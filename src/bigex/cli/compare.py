@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bigex.cli.recipe_option import recipe_option
-from bigex.cli.shared import computes
+from bigex.cli.shared import computes, table_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ LEVEL = 0.05
 @click.argument("store")
 @click.option("--by", metavar="COLUMN", required=True, help="The annotation with the classes.")
 @recipe_option()
-@click.option("--out", metavar="FILE", required=True, help="The table to write, .tsv or .csv.")
+@table_option
 @click.option("--case", metavar="CLASS", help="The class to test.  [default: each in turn]")
 @click.option("--control", metavar="CLASS", help="What to test it against.  [default: the rest]")
 @click.option(
@@ -58,7 +58,7 @@ def compare(
 
     from bigex.analysis.differential import compare_groups
     from bigex.analysis.groups import find_groups
-    from bigex.analysis.recipes import load_recipe
+    from bigex.analysis.recipes import load_recipe, step_name
     from bigex.analysis.splits import take_samples
     from bigex.formats.spreadsheet import write_table
     from bigex.steps.labelled import unwrap
@@ -71,6 +71,11 @@ def compare(
             raise BigexError(
                 f"{recipe} has {choice.step!r}, which learns from the classes. Testing the same "
                 "classes after it would give p-values that are too small. Take it out."
+            )
+        if (name := step_name(choice.step)).endswith("Scaler"):
+            raise BigexError(
+                f"The recipe {recipe!r} has {name}, after which fold changes are not in log2 "
+                "units. Use tmm for counts, log2 for TPM or RPKM, or none for logged data."
             )
     groups = find_groups(X, by, case, control)
     with replacing_file(out, overwrite=overwrite) as path:

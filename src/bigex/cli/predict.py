@@ -2,13 +2,13 @@
 
 import click
 
-from bigex.cli.shared import computes
+from bigex.cli.shared import computes, table_option
 
 
 @click.command()
 @click.argument("model")
 @click.argument("store")
-@click.option("--out", metavar="FILE", required=True, help="The table to write, as TSV or CSV.")
+@table_option
 @click.option(
     "--fill", metavar="VALUE", type=float, help="The value of the genes that STORE lacks."
 )

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -12,6 +13,23 @@ from bigex.errors import BigexError
 from bigex.options import set_options
 
 Command = Callable[..., None]
+
+_NOT_A_TABLE = re.compile(r"^-$|\.(xlsx?|ods|parquet|feather|json|html|rds|h5ad|zarr|zip)$", re.I)
+
+
+def _table_name(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    if _NOT_A_TABLE.search(name):
+        raise click.BadParameter(f"cannot write {name!r}. Name a file that ends in .tsv or .csv.")
+    return name
+
+
+table_option = click.option(
+    "--out",
+    metavar="FILE",
+    required=True,
+    callback=_table_name,
+    help="The table to write, .tsv or .csv.",
+)
 
 
 def plain_errors(command: Command) -> Command:
