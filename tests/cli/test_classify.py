@@ -70,6 +70,21 @@ def test_a_failure_keeps_earlier_results_and_other_files_are_never_deleted(cohor
     assert "other files" in bigex(f"{CLASSIFY} --overwrite", code=1).stderr
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{CLASSIFY} --overwrite",
+        "predict results cohort.zarr --out p.tsv",
+        "transform cohort.zarr t.zarr --recipe rnaseq",
+    ],
+)
+def test_a_small_budget_is_answered_with_the_one_that_steps_need(cohort, folder, command):
+    bigex(CLASSIFY)
+    with bx.set_options(memory="100MiB"), pytest.raises(bx.BigexError) as refusal:
+        bx.StandardScaler().fit(bx.open("cohort.zarr"))
+    assert str(refusal.value) in bigex(f"{command} --memory 100MiB", code=1).stderr
+
+
 def strict(folder):
     (folder / "strict.toml").write_text('steps = [{name="SumFilter", threshold=1e30}]')
     return "strict.toml"

@@ -16,6 +16,7 @@ from bigex.analysis.fitting import Stage, fit_stages, measured
 from bigex.analysis.recipes import Recipe, step_name
 from bigex.analysis.search import loaded_if_small, predict_fold, search, start_folds
 from bigex.analysis.splits import Rows, take_samples
+from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some
 from bigex.progress import doing, say, track
 from bigex.steps.folds import Start
@@ -66,6 +67,7 @@ def classify(
     >>> len(result.predictions), result.accuracy > 0.9 > result.baseline
     (60, True)
     """
+    check_budget()
     X = samples_first(X)
     labelled, design = _labelled(X, label, groups, seed)
     labelled = loaded_if_small(labelled)

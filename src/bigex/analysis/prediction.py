@@ -6,6 +6,7 @@ import xarray as xr
 from bigex.analysis.alignment import align
 from bigex.analysis.recipes import refuse_logged
 from bigex.analysis.saved.models import load_model, read_manifest
+from bigex.engine.budget import check_budget
 from bigex.errors import BigexError
 from bigex.store.location import Where
 
@@ -14,6 +15,7 @@ def predict_saved(
     path: Where, X: xr.DataArray, *, fill: float | None = None, min_overlap: float | None = None
 ) -> pd.DataFrame:
     """The column ``predicted``, indexed by sample. ``fill`` and ``min_overlap`` are ``align``'s."""
+    check_budget()
     folder, manifest = read_manifest(path)
     if manifest["about"].get("refuse_logged"):
         refuse_logged(

@@ -15,6 +15,7 @@ from sklearn.utils import get_tags
 
 from bigex.analysis.catalogue import find_estimator
 from bigex.engine.bands import collect, fold, take_rows
+from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
 from bigex.steps.base import Step
 from bigex.steps.blockwise import Blockwise
@@ -65,7 +66,8 @@ class Recipe:
     def check(self, X: Any) -> None:
         """Refuse input that the recipe is not for."""
         if self.refuse_logged:
-            refuse_logged(X, f"The recipe {self.name!r}", "Use the recipe 'logged'.")
+            advice = "Use the recipe 'logged', or 'none' to compare classes."
+            refuse_logged(X, f"The recipe {self.name!r}", advice)
 
     def transform(self, X: Any, y: Any = None) -> Any:
         """Fit every step but the classifier on ``X``, and give the result, lazily if ``X`` is."""
@@ -80,6 +82,7 @@ class Recipe:
                 f"{step_name(needy[0])} in {self.name} learns from labels. Leave it out, or name "
                 "them, as in `bigex transform --label COLUMN`."
             )
+        check_budget()
         self.check(X)
         for step in steps:
             X = step.fit_transform(X, y)
@@ -111,23 +114,19 @@ def load_recipe(recipe: str | Path, *, seed: int = 0) -> Recipe:
 
 
 def refuse_logged(X: Any, who: str, advice: str) -> None:
-    """Refuse a negative value, or none above 50. One sample of counts settles the second, and
-    the steps for counts refuse any negative value that they meet later.
-    """
+    """Refuse a matrix with no value above 50. One sample of counts settles that."""
     values = unwrap(X).values
-    low, high = _extremes(collect(take_rows(values, np.arange(1))))
-    if not (low < 0 or high > LARGEST_LOGGED):
-        low, high = fold(_extremes, lambda a, b: _extremes(np.array([a, b])), values)
-    if low < 0 or high <= LARGEST_LOGGED:
-        sign = f"it has the value {low:g}" if low < 0 else f"its largest value is {high:g}"
+    if _largest(collect(take_rows(values, np.arange(1)))) > LARGEST_LOGGED:
+        return
+    if (largest := fold(_largest, np.fmax, values)) <= LARGEST_LOGGED:
         raise BigexError(
-            f"{who} is for counts, TPM or RPKM, but this matrix looks logged already: {sign}. "
-            + advice
+            f"{who} is for counts, TPM or RPKM, but this matrix looks logged already: its largest "
+            f"value is {largest:g}. {advice}"
         )
 
 
-def _extremes(band: Any) -> tuple[float, float]:
-    return float(np.fmin.reduce(band, axis=None)), float(np.fmax.reduce(band, axis=None))
+def _largest(band: Any) -> float:
+    return float(np.fmax.reduce(band, axis=None))
 
 
 def _parse(document: dict[str, Any], name: str, seed: int) -> Recipe:
