@@ -54,6 +54,7 @@ def address(tmp_path_factory):
 @pytest.fixture
 def client(address, monkeypatch):
     monkeypatch.setattr(budget, "band_rows", lambda row_bytes, largest=0: 1 + 2**20 // row_bytes)
+    monkeypatch.setattr("bigex.engine.sweeps.MOST_VISITED", 2)
     with Client(address) as client:
         client.wait_for_workers(2, timeout=60)
         yield client

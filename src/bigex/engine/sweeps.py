@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import dask.array as da
@@ -16,16 +17,30 @@ from bigex.engine.staging import Staged
 
 #: Products of this many rows with as many run at full speed, and their results stay small.
 TILE_ROWS = 1024
-#: On a cluster, the bands that one task fetches and meets.
-BANDS_PER_VISIT = 2
+#: On a cluster, one task fetches and meets this many bytes of bands, or this many small bands.
+VISIT_BYTES, MOST_VISITED = 64 * budget.MiB, 64
 
 
 class Visitor(Protocol):
-    """The work on one band, which is shown the other matrix a tile at a time."""
+    """The work on some rows, which is shown the other matrix a tile at a time."""
 
     def meet(self, tile: Band, rows: slice, lap: int) -> None: ...
 
     def result(self) -> Band: ...
+
+
+class _Party:
+    """A visitor for each tile of a band, since a visitor's work takes memory for every pair."""
+
+    def __init__(self, start: Callable[..., Visitor], band: Band, *per_row: Any, **shared: Any):
+        self._visitors = [apply(start, band, per_row, shared, rows) for rows in _tiles(band)]
+
+    def meet(self, tile: Band, rows: slice, lap: int) -> None:
+        for visitor in self._visitors:
+            visitor.meet(tile, rows, lap)
+
+    def result(self) -> Band:
+        return np.concatenate([visitor.result() for visitor in self._visitors])
 
 
 def tiled(x: Matrix) -> Matrix:
@@ -47,7 +62,7 @@ def sweep(
     width: int,
     **shared: Any,
 ) -> Matrix:
-    """Make a visitor from each band of ``x``, take it ``laps`` times ``over`` a staged matrix, and
+    """Make a visitor from each tile of ``x``, take it ``laps`` times ``over`` a staged matrix, and
     stack the float64 results. ``start`` is called as ``map_bands`` calls its function.
     """
     bands = list(zip(over.loaders, spans(over.heights), strict=True))
@@ -61,9 +76,10 @@ def sweep(
 
         return np.concatenate(list(threaded(travel, _fair_spans(x, over), budget.cores())))
 
-    plan = plan_of(_merged(da.asarray(x))).then(start, *per_row, **shared)
+    plan = plan_of(_merged(da.asarray(x))).then(partial(_Party, start), *per_row, **shared)
     support, tasks, name = dict(plan.support), [], unique("meet")
-    leg = BANDS_PER_VISIT if over.remote else len(stops)
+    tile_bytes = max(over.heights) * over.width * np.dtype(over.dtype).itemsize
+    leg = min(VISIT_BYTES // tile_bytes + 1, MOST_VISITED) if over.remote else len(stops)
     for band, task in enumerate(plan.tasks):
         visitor: Any = task
         for first in range(0, len(stops), leg):
@@ -72,7 +88,6 @@ def sweep(
                 support[name, band, first] = keyed((name, band, first), visitor)
                 visitor = TaskRef((name, band, first))
         tasks.append(Task(None, _result, visitor))
-    tile_bytes = max(over.heights) * over.width * np.dtype(over.dtype).itemsize
     widest = max(plan.widest, 0 if over.whole is not None else tile_bytes, budget.SMALLEST_BAND)
     plan = replace(plan, tasks=tasks, support=support, width=width, dtype=float, widest=widest)
     result = plan.array("sweep")
@@ -95,9 +110,13 @@ def _flat(stops: Sequence[tuple[Any, slice, int]]) -> list[Any]:
 def _visit(visitor: Visitor, stops: list[tuple[slice, int]], *loaders: Any) -> Visitor:
     for (rows, lap), load in zip(stops, loaders, strict=True):
         band = load()
-        for tile in spans(even_heights(len(band), TILE_ROWS)):
+        for tile in _tiles(band):
             visitor.meet(band[tile], slice(rows.start + tile.start, rows.start + tile.stop), lap)
     return visitor
+
+
+def _tiles(band: Band) -> list[slice]:
+    return spans(even_heights(len(band), TILE_ROWS))
 
 
 def _result(visitor: Visitor) -> Band:

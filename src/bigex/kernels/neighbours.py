@@ -215,7 +215,10 @@ def _measure(
     open_ = np.empty(len(tile), np.intp)
     for i in range(len(band)):
         bound, n, limit = bounds[i], 0, min(best[i, k - 1], 1e308)
-        for j in range(len(tile)):
+        allowed = 0
+        for j in range(len(tile)):  # in vector code, and for most tiles all that there is to do
+            allowed += bound[j] <= limit
+        for j in range(len(tile) if allowed else 0):
             if bound[j] <= limit and first + j != own[i]:
                 open_[n] = j
                 n += 1
