@@ -50,6 +50,7 @@ def find_groups(X: Any, by: Any, case: Any, control: Any) -> Groups:
     if len(classes) < 2:
         found = f"the only label is {name_some(classes)}" if len(classes) else "none has a label"
         raise BigexError(f"The samples must be of at least two classes, but {found}.")
+    remark_on_spellings(classes)
     if case is None:
         if control is not None:
             raise BigexError(f"Name the case to compare with the control {str(control)!r}.")
@@ -69,6 +70,16 @@ def find_groups(X: Any, by: Any, case: Any, control: Any) -> Groups:
     )
     names = np.array([classes[first], REST if second is None else classes[second]], dtype=object)
     return Groups(names, sides, False, unlabelled)
+
+
+def remark_on_spellings(classes: Array) -> None:
+    """Point out classes such as Tumor and tumor. They stay apart, as Aa and aa must."""
+    names = pd.Series(classes).astype(str)
+    if len(alike := names[names.str.casefold().duplicated(keep=False)]):
+        say(
+            f"{name_some(sorted(alike, key=str.casefold))} differ only in letter case, and count "
+            "as different classes. If they are not, correct the sample table and convert again."
+        )
 
 
 def _classes(X: Any, by: Any) -> tuple[Array, NDArray[np.intp]]:
