@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import bigex as bx
+from bigex.engine import budget
 
 JOB = """
 import re, sys
@@ -42,3 +43,16 @@ def test_a_small_budget_is_refused_and_the_one_it_names_holds():
 def test_bad_settings_are_refused(options):
     with pytest.raises(bx.BigexError):
         bx.set_options(**options)
+
+
+def test_reservations_may_end_in_any_order():
+    """They do when threads fit the folds of a search."""
+    with bx.set_options(memory="64GiB"):
+        first, second = budget.reserved(16 * 2**30), budget.reserved(16 * 2**30)
+        first.__enter__()
+        second.__enter__()
+        assert budget.room() < 32 * 2**30
+        first.__exit__(None, None, None)
+        assert budget.room() < 48 * 2**30
+        second.__exit__(None, None, None)
+        assert budget.room() > 48 * 2**30

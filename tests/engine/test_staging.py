@@ -1,5 +1,6 @@
 import gc
 import operator
+import os
 import pickle
 from pathlib import Path
 
@@ -74,3 +75,19 @@ def test_results_beyond_the_capacity_are_parked():
     del results["first"]
     results["third"] = second
     assert results["third"] is second
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_does_not_write_into_its_parents_scratch():
+    first, (wait, go) = Parked(np.zeros(4)), os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.read(wait, 1)
+            Parked(np.full(4, 2.0))
+        finally:
+            os._exit(0)
+    second = Parked(np.ones(4))
+    os.write(go, b"!")
+    os.waitpid(child, 0)
+    assert_array_equal([first(), second()], [np.zeros(4), np.ones(4)])

@@ -39,7 +39,10 @@ WORKER_SHARE = 0.8
 #: What a worker holds before any data, with Dask, Numba and our kernels loaded.
 WORKER_RUNTIME = 300 * MiB
 
-_promised = 0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+#: What the process will have grown to, once each open reservation is filled.
+_promised: list[int] = []
 
 
 def cores() -> int:
@@ -57,18 +60,17 @@ def room(*, runtime: int = RUNTIME) -> int:
     limit = get_options().memory
     if limit is None:
         return int(_available() * DEFAULT_SHARE)
-    return limit - max(_resident(), runtime, _promised) - MARGIN
+    return limit - max(_resident(), runtime, *_promised) - MARGIN
 
 
 @contextmanager
 def reserved(size: int) -> Iterator[None]:
     """Count memory as taken from now on, though it will be filled only bit by bit."""
-    global _promised
-    before, _promised = _promised, max(_resident(), RUNTIME, _promised) + size
+    _promised.append(promise := max(_resident(), RUNTIME, *_promised) + size)
     try:
         yield
     finally:
-        _promised = before
+        _promised.remove(promise)
 
 
 def can_hold(size: float) -> bool:
@@ -115,6 +117,12 @@ def check_workers(task_bytes: int) -> None:
         )
 
 
+def reuse_freed_blocks() -> None:
+    """Set the limits that glibc's allocator reaches on its own."""
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 2**25)
+    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 2**26)
+
+
 def format_size(size: float) -> str:
     """Write a size as ``--memory`` reads it, rounding up.
 
@@ -156,9 +164,13 @@ def _too_small(shortfall: int) -> str:
 
 def _resident() -> int:
     # glibc keeps freed blocks for reuse, where they would count against the budget twice.
-    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    _call_glibc("malloc_trim", 0)
     return int(psutil.Process().memory_info().rss)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if psutil.LINUX and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)
 
 
 def _available() -> int:

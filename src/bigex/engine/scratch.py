@@ -1,6 +1,7 @@
 """Arrays parked on disk, in files that vanish with their last array or with the process."""
 
 import mmap
+import os
 import tempfile
 import threading
 import weakref
@@ -109,10 +110,13 @@ class _File:
 
 
 def _file_with_room() -> _File:
-    """Each thread fills a file of its own, so that writes need no lock."""
-    scratch = get_options().scratch
+    """Each thread fills a file of its own, so that writes need no lock.
+
+    A forked process inherits its parent's, and must start another.
+    """
+    owner = os.getpid(), get_options().scratch
     file: _File | None = getattr(_filling, "file", lambda: None)()
-    if file is None or file.end >= FILE_SIZE or _filling.scratch != scratch:
+    if file is None or file.end >= FILE_SIZE or _filling.owner != owner:
         file = _File()
-        _filling.file, _filling.scratch = weakref.ref(file), scratch
+        _filling.file, _filling.owner = weakref.ref(file), owner
     return file
