@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -79,3 +80,10 @@ def test_a_bad_value_is_named_by_its_sample():
     values[17, 3] = np.inf
     with pytest.raises(bx.BigexError, match="'g3' is inf in sample 's17'"):
         next(fit_together([bx.SumFilter(1)], labelled(values), trainings(40)))
+
+
+def test_folds_of_a_very_wide_matrix_are_fitted_one_by_one():
+    """Together, their summaries alone would take more than a gigabyte."""
+    X = da.zeros((40, 850_000), chunks=(4, -1))
+    starts = fit_together([bx.Log2(), bx.VarianceFilter()], X, trainings(40, 10))
+    assert [start.steps for start in starts] == [[]] * 10

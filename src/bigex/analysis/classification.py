@@ -13,14 +13,15 @@ from sklearn.base import clone
 from bigex.analysis.design import Design, Fold
 from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.fitting import Stage, fit_stages, measured
+from bigex.analysis.groups import remark_on_spellings
 from bigex.analysis.recipes import Recipe, step_name
 from bigex.analysis.search import loaded_if_small, predict_fold, search, start_folds
-from bigex.analysis.splits import Rows, take_samples
+from bigex.analysis.splits import take_samples
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some
 from bigex.progress import doing, say, track
 from bigex.steps.folds import Start
-from bigex.steps.labelled import coordinate, per_sample, samples_first
+from bigex.steps.labelled import Rows, coordinate, per_sample, samples_first
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,7 @@ def _labelled(
             f"Classifying needs two classes of at least two samples, but {label!r} has "
             f"{len(classes):,} value(s) in {len(labels):,} samples. Choose another column."
         )
+    remark_on_spellings(classes)
     if len(lone := classes[counts == 1]):
         say(f"A class of one sample cannot be both learned and tested: {name_some(lone)}.")
     X = X if len(known) == len(X) else take_samples(X, known)

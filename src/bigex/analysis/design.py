@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from bigex.analysis.splits import Rows, split_rows
+from bigex.analysis.splits import split_rows
 from bigex.errors import BigexError
+from bigex.steps.labelled import Rows
 
 #: The ascending positions of the training samples, and of the test samples.
 Fold = tuple[Rows, Rows]

@@ -14,13 +14,14 @@ from sklearn.base import clone
 
 from bigex.analysis.design import Design, Fold
 from bigex.analysis.recipes import Choice
-from bigex.analysis.splits import Rows, take_samples
+from bigex.analysis.splits import take_samples
 from bigex.engine import budget
 from bigex.engine.bands import collect
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
 from bigex.progress import doing, track
 from bigex.steps.folds import Start, fit_together
+from bigex.steps.labelled import Rows
 
 Levels = Sequence[Sequence[Choice]]
 

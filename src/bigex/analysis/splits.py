@@ -6,15 +6,12 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.utils import check_random_state
 
 from bigex.engine.bands import take_rows
 from bigex.errors import BigexError, name_some
-from bigex.steps.labelled import per_sample, samples_first
-
-Rows = NDArray[np.intp]
+from bigex.steps.labelled import Rows, per_sample, samples_first
 
 
 def train_test_split(

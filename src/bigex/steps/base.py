@@ -28,9 +28,14 @@ class Step(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from ``X``, of shape (samples, genes)."""
-        with doing(f"Fitting {type(self).__name__}"):
-            self._fit(self._remember(X), y)
+        self._learn(X, y)
         return self
+
+    def _learn(self, X: Any, y: Any) -> Labelled:
+        """Fit, and give the unwrapped input, with whatever fitting found out about it."""
+        with doing(f"Fitting {type(self).__name__}"):
+            self._fit(data := self._remember(X), y)
+        return data
 
     def _check(self) -> None:
         """Refuse arguments that cannot work."""
@@ -67,6 +72,13 @@ class Step(BaseEstimator):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input. With no ids, genes match by position."
             )
         return data
+
+    def _names_in(self, given: Any = None) -> Ids:
+        """The ids of the genes that were seen in ``fit``, else those given, else numbered ones."""
+        names = getattr(self, "feature_names_in_", given)
+        if names is None:
+            names = [f"x{column}" for column in range(self.n_features_in_)]
+        return np.asarray(names, dtype=object)
 
     def _need_number(
         self, name: str, least: float = -np.inf, most: float = np.inf, *, whole: bool = False
@@ -122,10 +134,7 @@ class Transformer(TransformerMixin, Step, auto_wrap_output_keys=None):  # type: 
     def get_feature_names_out(self, input_features: Any = None) -> Ids:
         """The ids of the columns that ``transform`` gives."""
         check_is_fitted(self, "n_features_in_")
-        names = getattr(self, "feature_names_in_", input_features)
-        if names is None:
-            names = [f"x{column}" for column in range(self.n_features_in_)]
-        return np.asarray(names, dtype=object)
+        return self._names_in(input_features)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

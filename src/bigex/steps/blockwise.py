@@ -188,10 +188,6 @@ class Blockwise(Step):
         shared = {"estimator": self.estimator_, "method": method, "like": dtype}
         return map_bands(_call, x, width=width, dtype=dtype, **shared)
 
-    def _names_in(self) -> Ids:
-        numbered = (f"x{column}" for column in range(self.n_features_in_))
-        return np.asarray(getattr(self, "feature_names_in_", list(numbered)), dtype=object)
-
     def _selected(self, data: Labelled) -> NDArray[np.intp]:
         kept = np.flatnonzero(self.estimator_.get_support())
         return kept if data.columns is None else data.columns[kept]

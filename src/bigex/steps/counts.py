@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 from bigex.engine.bands import collect, map_bands, take_rows
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array, counts
-from bigex.progress import doing
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Labelled, as_ids
 
@@ -82,9 +81,7 @@ class SizeNormalizer(CountNormalizer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit and normalize, measuring each sample once."""
-        data = self._remember(X)
-        with doing(f"Fitting {type(self).__name__}"):
-            self._fit(data, y)
+        data = self._learn(X, y)
         return data.wrap(map_bands(counts.divide_rows, data.values, self._training_sizes()))
 
     def _training_sizes(self) -> Array:

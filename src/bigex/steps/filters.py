@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.values import count_reaching
-from bigex.progress import doing
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
 
@@ -22,10 +21,7 @@ class GeneFilter(Transformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit and select. A scaler or filter that follows reuses the moments that this one took."""
-        data = self._remember(X)
-        with doing(f"Fitting {type(self).__name__}"):
-            self._fit(data, y)
-        return self._transform(data)
+        return self._transform(self._learn(X, y))
 
     def get_support(self, indices: bool = False) -> Array:
         """Which genes are kept, as a mask or as positions."""

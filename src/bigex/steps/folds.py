@@ -21,11 +21,10 @@ from bigex.kernels.ranks import code_dtype, look_up
 from bigex.kernels.subranks import narrow_codes, rank_for_sets
 from bigex.progress import doing
 from bigex.steps import filters
-from bigex.steps.labelled import Labelled, unwrap
-from bigex.steps.quantiles import QuantileNormalizer, _mean_sample
+from bigex.steps.labelled import Labelled, Rows, unwrap
+from bigex.steps.quantiles import QuantileNormalizer, mean_sample
 from bigex.steps.values import Clip, Log2
 
-Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 #: Each of these learns from sums over samples alone, so folds can add up their parts' sums.
@@ -35,8 +34,8 @@ SUMMING = (
 )
 #: These give the same values before a filter as after it.
 VALUE_BY_VALUE = (Log2, Clip)
-#: Every task holds a summary for each set, so more would outgrow the budget.
-MOST_SETS = 21
+#: Every task holds a summary of each gene for each set, so more would outgrow the budget.
+MOST_SETS, MOST_SUMMARIES = 21, 1_300_000
 
 
 class Start(NamedTuple):
@@ -48,7 +47,7 @@ class Start(NamedTuple):
 
 def fit_together(steps: Sequence[Any], X: Any, trainings: Sequence[Rows]) -> Iterator[Start]:
     """Fit as many of the leading ``steps`` as can share their work, on each set of rows."""
-    left = list(steps) if len(trainings) <= MOST_SETS else []
+    left = list(steps) if len(trainings) <= min(MOST_SETS, MOST_SUMMARIES // X.shape[1]) else []
     common = []
     while left and getattr(left[0], "_stateless", False):
         common.append(clone(left.pop(0)))
@@ -162,7 +161,7 @@ def _normalize(step: Any, data: Labelled, trains: Mask, sets: list[_Set]) -> Ite
     for each, absent, total in zip(sets, left_out, totals, strict=True):
         kept, fitted = np.flatnonzero(each.genes), clone(step)
         fitted._remember(each.head)
-        fitted.target_ = _mean_sample(total[: len(kept) + 1])
+        fitted.target_ = mean_sample(total[: len(kept) + 1])
         how = {"kept": kept.astype(np.uint32), "left_out": absent, **fitted._mapping()}
         values = map_bands(_look_up_within, codes, width=len(kept), dtype=dtype, like=dtype, **how)
         yield Start([*each.steps, fitted], replace(data, columns=kept).wrap(values))

@@ -18,6 +18,7 @@ from bigex.kernels.moments import Moments, combine, moments_of
 from bigex.kernels.values import take_columns
 
 Ids = NDArray[np.object_]
+Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

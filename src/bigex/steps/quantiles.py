@@ -56,7 +56,7 @@ class QuantileNormalizer(Transformer):
                 genes=data.gene_names,
                 dtype=code_dtype(self.n_features_in_),
             )
-        self.target_, dtype = _mean_sample(total), data.values.dtype
+        self.target_, dtype = mean_sample(total), data.values.dtype
         return data.wrap(map_bands(look_up, codes, dtype=dtype, like=dtype, **self._mapping()))
 
     def _check(self) -> None:
@@ -64,7 +64,7 @@ class QuantileNormalizer(Transformer):
 
     def _fit(self, data: Labelled, y: Any) -> None:
         if self.target is None:
-            self.target_ = _mean_sample(data.fold(sum_sorted, operator.add))
+            self.target_ = mean_sample(data.fold(sum_sorted, operator.add))
             return
         target = np.asarray(self.target)
         numbers = target.ndim == 1 and target.size and target.dtype.kind in "iuf"
@@ -79,7 +79,8 @@ class QuantileNormalizer(Transformer):
         return {"target": self.target_, "mean_of_ties": self.ties == "mean"}
 
 
-def _mean_sample(total: NDArray[Any]) -> NDArray[Any]:
+def mean_sample(total: NDArray[Any]) -> NDArray[Any]:
+    """The target, from the sum of the sorted samples followed by their number."""
     if not total[-1]:
         raise BigexError("Every value is missing, so there is no distribution to normalize to.")
     return np.asarray(total[:-1] / total[-1])
