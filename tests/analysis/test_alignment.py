@@ -86,3 +86,8 @@ def test_both_sides_need_ids():
         bx.align(np.ones((1, 1)), model_of("A"))
     with pytest.raises(bx.BigexError, match="model knows no gene ids"):
         bx.align(frame("A"), bx.StandardScaler().fit([[1]]))
+
+
+def test_a_cohort_the_wrong_way_round_is_named_as_such():
+    with pytest.raises(bx.BigexError, match=r"wrong way round.*--samples-in"):
+        bx.align(frame("a", "b").T, model_of("a", "b"))

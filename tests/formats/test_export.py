@@ -122,3 +122,12 @@ def test_convert_reads_text_back_equal(tmp_path, name, samples_in, dtype):
     read = bx.convert(tmp_path / name, tmp_path / "x.zarr")
     xr.testing.assert_equal(read, X if "gct" in name else X.reset_coords(drop=True))
     assert read.dtype == dtype
+
+
+@pytest.mark.parametrize("name", ["x.zarr", "x.gct"])
+def test_a_frame_with_genes_in_rows_is_not_written_as_samples(tmp_path, name):
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, ["ENSG00000141510", "ENSG00000136997"])
+    with pytest.raises(bx.BigexError, match=r"name genes. Pass its transpose"):
+        bx.write(frame, tmp_path / name)
+    bx.write(frame.T, tmp_path / name)
+    assert list(bx.convert(tmp_path / name, tmp_path / "back.zarr")["sample"].values) == ["a", "b"]

@@ -60,6 +60,11 @@ def align(
     }
     summary = _summary(overlap, wanted[~found])
     if not found.any():
+        if pd.Index(wanted).isin(data.samples).any():
+            raise BigexError(
+                "The model's genes are this matrix's samples, so it is the wrong way round. "
+                "Convert it again with --samples-in, or pass a DataFrame as its transpose, X.T."
+            )
         raise BigexError(
             f"No gene id is shared: the model has {name_some(wanted)}, and the matrix has "
             f"{name_some(data.genes)}. Give both the same kind of id."

@@ -57,7 +57,13 @@ def write(
     TP53,3,5.5
     '=1+1,0,8
     """
-    from bigex.formats.memory import as_lazy, plain_tables, read_memory, take_apart
+    from bigex.formats.memory import (
+        as_lazy,
+        plain_tables,
+        read_memory,
+        refuse_genes_in_rows,
+        take_apart,
+    )
 
     dest = locate(dest, storage_options)
     kind = file_kind(dest)
@@ -65,6 +71,7 @@ def write(
         raise BigexError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
     if digits is not None and (digits not in range(1, 18) or kind in (None, "h5ad")):
         raise BigexError(f"digits is for text, and from 1 to 17. Found {digits!r} for {dest}.")
+    refuse_genes_in_rows(X)
     with doing(f"Writing {dest.name}"):
         if kind is None:
             writing.write_source(read_memory(X), dest, overwrite=overwrite)
