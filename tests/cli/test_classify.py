@@ -182,3 +182,17 @@ def test_the_demo_runs_twice(folder, monkeypatch):
 @pytest.mark.parametrize("command", main.commands)
 def test_every_help_has_an_example(command):
     assert f"  bigex {command}" in bigex(f"{command} --help").stdout.partition("Example")[2]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "classify typed.zarr --label status --no-report --out results",
+        "compare typed.zarr --by status --case Tumor --recipe log2 --out de.tsv",
+    ],
+)
+def test_classes_that_differ_only_in_case_are_pointed_out(cohort, caplog, command):
+    status = np.resize(["Tumor", "normal", "tumor"], len(cohort))
+    bx.write(cohort.assign_coords(status=("sample", status)), "typed.zarr")
+    bigex(command)
+    assert "'Tumor', 'tumor' differ only in letter case" in caplog.text
