@@ -108,3 +108,16 @@ def test_a_patient_table_joins_through_the_sample_table(tmp_path):
     (tmp_path / "b.csv").write_text("PATIENT_ID,AGE\np2,50\np1,61\n")
     X = convert(tmp_path, MATRIX, samples=[tmp_path / "a.csv", tmp_path / "b.csv"])
     assert listed(X["AGE"]) == [61, 50, 61]
+
+
+@pytest.mark.parametrize(("ids", "first"), [("1,2,3", 0), ("0,1,2", 1)])
+def test_row_numbers_do_not_join_numbered_samples_one_row_off(tmp_path, ids, first):
+    table = pd.DataFrame({"tissue": ["lung", "skin", "bone"]}, range(first, first + 3)).to_csv()
+    with pytest.raises(BigexError, match="has row numbers"):
+        convert(tmp_path, f"gene,{ids}\nTP53,5,2,7\nMYC,4,9,6\n", samples=table)
+
+
+def test_row_numbers_join_if_they_list_every_sample(tmp_path):
+    table = ",tissue\n1,lung\n2,skin\n3,bone\n"
+    X = convert(tmp_path, "gene,3,1,2\nTP53,5,2,7\nMYC,4,9,6\n", samples=table)
+    assert listed(X["tissue"]) == ["bone", "lung", "skin"]

@@ -13,6 +13,7 @@ from bigex.formats.vocabulary import axis_of_heading, names_ids
 
 #: The annotation that names each sample's own file, which sample sheets often list.
 FILE = "file"
+_UNNAMED = ("column_1", "Unnamed: 0", "index", "X", "...1")
 
 
 def join(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> tuple[pd.DataFrame, str]:
@@ -21,7 +22,7 @@ def join(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> tuple[pd.D
     is_list = listed is not None and table.frame.shape[1] == 1
     for ids in _keys(samples, table) if has_ids and not is_list else ():
         table = _with_header_settled(table, ids)
-        if any(counts := table.counts(ids)) and (column := _id_column(table, counts)) is not None:
+        if (column := _id_column(table, ids)) is not None:
             return _join_by_id(samples, ids, table, column)
     if listed is None and not has_ids and len(table.frame) == len(samples):
         listed = table.typed(table.frame)
@@ -61,10 +62,13 @@ def _with_header_settled(table: SampleTable, ids: Sequence[str]) -> SampleTable:
     return replace(table, frame=frame, top=[])
 
 
-def _id_column(table: SampleTable, counts: list[int]) -> int | None:
+def _id_column(table: SampleTable, ids: Sequence[str]) -> int | None:
     """The column that lists the most samples. Numbers such as ages match numbered ids by chance."""
+    counts = table.counts(ids)
 
     def is_credible(column: int) -> bool:
+        if _numbers_the_rows(table, column):  # from 0, they would join samples from 1 one row off
+            return counts[column] == len(ids)
         keys = table.keys[column]
         if names_ids(str(table.frame.columns[column])) or not all(
             map(str.isdigit, filter(None, keys))
@@ -78,6 +82,14 @@ def _id_column(table: SampleTable, counts: list[int]) -> int | None:
 
     credible = [column for column, count in enumerate(counts) if count and is_credible(column)]
     return max(credible, key=rank, default=None)
+
+
+def _numbers_the_rows(table: SampleTable, column: int) -> bool:
+    """Whether a column is the count from 0 or 1 that pandas and R write beside a table."""
+    keys = table.keys[column]
+    return table.frame.columns[column] in _UNNAMED and any(
+        keys == list(map(str, range(first, first + len(keys)))) for first in (0, 1)
+    )
 
 
 def _join_by_id(
@@ -151,6 +163,11 @@ def _no_match(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> str:
         )
     named = [i for i, name in enumerate(table.frame.columns) if names_ids(str(name))]
     column = named[0] if named else 0
+    if table.keys[column] and _numbers_the_rows(table, column):
+        return (
+            f"{table.name} has row numbers, {name_some(table.keys[column])}, but no column with "
+            f"the matrix's sample ids, {name_some(samples.index)}. Add one."
+        )
     return (
         f"{table.name} has no sample id in common with the matrix, whose samples are "
         f"{name_some(samples.index)}. The table's column {table.frame.columns[column]!r} has "
