@@ -129,3 +129,10 @@ def test_missing_values_are_refused_by_name():
 def test_too_many_neighbours():
     with pytest.raises(bx.BigexError, match="Cannot find 5 neighbours among 3"):
         bx.NearestNeighbors(5).fit(np.eye(3)).kneighbors(np.eye(3))
+
+
+def test_votes_counted_in_pieces_are_scikit_learns(monkeypatch):
+    monkeypatch.setattr("bigex.steps.neighbours.VOTES_AT_ONCE", 50)
+    values, y = np.random.default_rng(0).normal(size=(200, 5)), np.arange(100) % 7
+    ours, theirs = (kind.KNeighborsClassifier(3).fit(values[:100], y) for kind in (bx, neighbors))
+    assert_array_equal(ours.predict(values[100:]), theirs.predict(values[100:]))

@@ -94,3 +94,17 @@ def test_missing_values_are_refused_by_name():
 def test_too_many_components():
     with pytest.raises(bx.BigexError, match="cannot give 4 principal components"):
         bx.PCA(4).fit(np.eye(3))
+
+
+def test_a_tall_band_is_factored_in_pieces():
+    values = np.random.default_rng(0).normal(3, np.arange(1, 9), size=(150_000, 8))
+    found = bx.PCA(4).fit(labelled(values, chunks=(-1, -1))).singular_values_
+    assert_allclose(found, np.linalg.svd(values - values.mean(0), compute_uv=False)[:4], 1e-10)
+
+
+def test_a_full_svd_that_the_budget_cannot_hold_is_refused(monkeypatch):
+    monkeypatch.setattr(svd.budget, "room", lambda **_: 40 * 2**20)
+    X = labelled(np.random.default_rng(0).normal(size=(900, 800)), chunks=(100, -1))
+    assert bx.PCA(2).fit(X[:, :50]).n_components_ == 2
+    with pytest.raises(bx.BigexError, match="more memory"):
+        bx.PCA(400).fit(X)

@@ -19,6 +19,8 @@ MOST_PASSES = 200
 MOST_BLOCKS, LEAST_BLOCKS = 16, 4
 #: The ratios of largest to smallest squared value that products can resolve in each precision.
 RESOLVED_IN_FLOAT32, RESOLVED_IN_FLOAT64 = 1e3, 1e9
+#: A full SVD takes this many times the memory of its square matrix.
+SVD_COPIES = 10
 
 
 class Tall(NamedTuple):
@@ -50,6 +52,8 @@ def leading_spectrum(tall: Tall, k: int) -> Spectrum:
 
 def _by_qr(tall: Tall, k: int, basis: Array | None) -> Spectrum:
     """One pass, as accurate as a full SVD within the span of ``basis``."""
+    if basis is None and not isinstance(tall.matrix, np.ndarray):
+        budget.concurrency(budget.SMALLEST_BAND, shared_bytes=SVD_COPIES * 8 * len(tall.right) ** 2)
     _, values, vectors = np.linalg.svd(tall.fold(triangle, join_triangles, basis=basis))
     return Spectrum(values[:k], vectors[:k].T if basis is None else basis @ vectors[:k].T)
 

@@ -4,12 +4,17 @@ Where a function takes ``left`` and ``right``, it works on the band less their o
 centres it without a copy.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from bigex.kernels import Array
 from bigex.kernels.jit import any_layout
 from bigex.kernels.moments import Moments, moments_of
 from bigex.kernels.values import refuse_missing, rescale
+
+#: Factorizing makes four float64 copies, so a tall band is taken this many values at a time.
+FACTORED_AT_ONCE = 2**19
 
 
 def complete_moments(band: Array) -> Moments:
@@ -49,7 +54,11 @@ def gram_product(band: Array, left: Array, right: Array, vectors: Array) -> Arra
 @any_layout
 def triangle(band: Array, left: Array, right: Array, basis: Array | None) -> Array:
     """The R of a float64 QR factorization, which has the singular values of the band."""
-    return _r(band - np.outer(left, right) if basis is None else times(band, left, right, basis))
+    if basis is not None:
+        return _r(times(band, left, right, basis))
+    step = max(FACTORED_AT_ONCE // len(right), 8 * len(right))
+    pieces = (slice(start, start + step) for start in range(0, len(band), step))
+    return reduce(join_triangles, (_r(band[rows] - np.outer(left[rows], right)) for rows in pieces))
 
 
 def join_triangles(a: Array, b: Array) -> Array:

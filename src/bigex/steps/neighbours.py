@@ -22,6 +22,8 @@ from bigex.steps.targets import LabelsByIdMixin, class_codes
 SURVEYED, DIRECTIONS = 256, 32
 #: With fewer samples or genes than this, a sketch costs more than it saves.
 LEAST_SKETCHED = 512
+#: A table of every sample's votes for every class could outgrow the budget.
+VOTES_AT_ONCE = 2**20
 
 
 class _Neighbours(Step):
@@ -134,13 +136,15 @@ class KNeighborsClassifier(LabelsByIdMixin, _Neighbours):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each sample."""
-        votes = self._votes(X)
-        return np.asarray(self.classes_[votes.argmax(1)])
+        found = self._nearest(X)
+        pieces = np.array_split(found, len(found) * len(self.classes_) // VOTES_AT_ONCE + 1)
+        return np.concatenate([self.classes_[self._votes(piece).argmax(1)] for piece in pieces])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each class's share of the vote, of shape (samples, classes)."""
-        votes = self._votes(X)
-        return np.asarray(votes / votes.sum(1, keepdims=True))
+        votes = self._votes(self._nearest(X))
+        votes /= votes.sum(1, keepdims=True)
+        return votes
 
     def _check(self) -> None:
         super()._check()
@@ -150,9 +154,11 @@ class KNeighborsClassifier(LabelsByIdMixin, _Neighbours):
         self.classes_, self.codes_ = class_codes(data.original, y)
         super()._fit(data, y)
 
-    def _votes(self, X: Any) -> NDArray[np.float64]:
+    def _nearest(self, X: Any) -> NDArray[np.float64]:
         with doing("Classifying"):
-            found = collect(self._search(self._match(X), self.n_neighbors))
+            return collect(self._search(self._match(X), self.n_neighbors))
+
+    def _votes(self, found: NDArray[np.float64]) -> NDArray[np.float64]:
         distances, positions = np.hsplit(found, 2)
         weights = np.ones_like(distances)
         if self.weights == "distance":
