@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import xarray as xr
 from hypothesis import given, settings
 from matrices import KINDS, Counted, as_kind, chunked_at_random, expression, labelled, seeds
 from numpy.testing import assert_allclose, assert_array_equal
@@ -214,3 +215,12 @@ def test_bad_input_is_named(step, X, message):
 def test_a_step_that_learns_must_be_fitted():
     with pytest.raises(NotFittedError):
         bx.SumFilter(1).transform(positive())
+
+
+def test_a_file_that_xarray_opened_without_dask_is_not_loaded(tmp_path):
+    values = np.arange(12.0).reshape(4, 3)
+    bx.write(labelled(values), tmp_path / "x.zarr")
+    X = xr.open_zarr(tmp_path / "x.zarr", chunks=None)["expression"]
+    for result in (bx.Clip(max=5).transform(X.T), *bx.train_test_split(X)):
+        assert isinstance(result.data, da.Array)
+    assert_array_equal(bx.Clip(max=5).transform(X.T), values.clip(max=5))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from bigex.engine.bands import Band, Matrix, Summary, fold, map_bands
+from bigex.engine.budget import band_rows
 from bigex.errors import BigexError, name_some, naming, suggest
 from bigex.kernels.moments import Moments, combine, moments_of
 from bigex.kernels.values import take_columns
@@ -124,7 +125,10 @@ def samples_first(X: xr.DataArray) -> xr.DataArray:
             f"Expected a matrix with dims ('sample', 'gene') but found {X.dims}. To keep one "
             "sample as a matrix, select it with a list: X.isel(sample=[0])."
         )
-    return X.T if X.dims[1] == "sample" or X.dims[0] == "gene" else X
+    X = X.T if X.dims[1] == "sample" or X.dims[0] == "gene" else X
+    if X.chunks is None and not X._in_memory:  # xarray opened a file, and would load it whole
+        return X.chunk({X.dims[0]: band_rows(X.shape[1] * X.dtype.itemsize), X.dims[1]: -1})
+    return X
 
 
 def as_ids(index: pd.Index) -> Ids:
