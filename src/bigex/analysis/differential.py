@@ -10,7 +10,7 @@ import pandas as pd
 
 from bigex.analysis.discoveries import benjamini_hochberg, null_share
 from bigex.analysis.groups import Groups, find_groups
-from bigex.analysis.recipes import LARGEST_LOGGED
+from bigex.analysis.logged import LARGEST_LOGGED
 from bigex.engine import budget
 from bigex.engine.bands import take_rows
 from bigex.errors import BigexError, name_some, suggest

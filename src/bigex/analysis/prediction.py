@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from bigex.analysis.alignment import align
-from bigex.analysis.recipes import refuse_logged
+from bigex.analysis.logged import refuse_logged
 from bigex.analysis.saved.models import load_model, read_manifest
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError

@@ -9,22 +9,18 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
 from bigex.analysis.catalogue import find_estimator
-from bigex.engine.bands import collect, fold, take_rows
+from bigex.analysis.logged import refuse_logged
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
 from bigex.steps.base import Step
 from bigex.steps.blockwise import Blockwise
-from bigex.steps.labelled import unwrap
 from bigex.steps.neighbours import KNeighborsClassifier
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("built_in").glob("*.toml"))}
-#: No logarithm of an expression value is larger.
-LARGEST_LOGGED = 50
 MOST_CANDIDATES = 10_000
 LARGEST_FILE = 2**24
 #: Arguments that are lists themselves, so that only a list of lists is a search.
@@ -111,22 +107,6 @@ def load_recipe(recipe: str | Path, *, seed: int = 0) -> Recipe:
             f"{recipe} is not TOML in UTF-8: {error}. A recipe reads: {_EXAMPLE}"
         ) from error
     return _parse(document, str(recipe), seed)
-
-
-def refuse_logged(X: Any, who: str, advice: str) -> None:
-    """Refuse a matrix with no value above 50. One sample of counts settles that."""
-    values = unwrap(X).values
-    if _largest(collect(take_rows(values, np.arange(1)))) > LARGEST_LOGGED:
-        return
-    if (largest := fold(_largest, np.fmax, values)) <= LARGEST_LOGGED:
-        raise BigexError(
-            f"{who} is for counts, TPM or RPKM, but this matrix looks logged already: its largest "
-            f"value is {largest:g}. {advice}"
-        )
-
-
-def _largest(band: Any) -> float:
-    return float(np.fmax.reduce(band, axis=None))
 
 
 def _parse(document: dict[str, Any], name: str, seed: int) -> Recipe:

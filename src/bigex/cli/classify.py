@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bigex.cli.recipe_option import recipe_option
-from bigex.cli.shared import computes
+from bigex.cli.shared import computes, recipe_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bigex.cli.recipe_option import recipe_option
-from bigex.cli.shared import computes, table_option
+from bigex.cli.shared import computes, recipe_option, table_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:

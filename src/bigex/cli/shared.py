@@ -1,4 +1,4 @@
-"""What commands share: plain errors, and the options that say how to compute."""
+"""What commands share: plain errors, and the options that several of them take."""
 
 import functools
 import logging
@@ -30,6 +30,18 @@ table_option = click.option(
     callback=_table_name,
     help="The table to write, .tsv or .csv.",
 )
+
+
+def recipe_option(default: str | None = None) -> Callable[[Command], Command]:
+    """The option is required unless it has a default."""
+    fallback: dict[str, Any] = {"default": default} if default else {"required": True}
+    return click.option(
+        "--recipe",
+        metavar="NAME|FILE",
+        show_default=True,
+        help="gtex, rnaseq, logged, tmm, log2, none, or a TOML file of steps.",
+        **fallback,
+    )
 
 
 def plain_errors(command: Command) -> Command:

@@ -2,8 +2,7 @@
 
 import click
 
-from bigex.cli.recipe_option import recipe_option
-from bigex.cli.shared import computes
+from bigex.cli.shared import computes, recipe_option
 
 
 @click.command()

@@ -13,15 +13,15 @@ Result = TypeVar("Result")
 #: What the process grows to in a conversion, which needs neither BLAS nor scikit-learn.
 RUNTIME = 260 * budget.MiB
 #: What an id or annotation costs on its way to the store, in all its copies.
-LABEL_BYTES = 150
+BYTES_PER_LABEL = 150
 #: How far reading may run ahead for each thread, to ride out the writer's bursts.
 AHEAD_BYTES = 24 * budget.MiB
 
 
 def check_room_for_labels(count: int) -> None:
     """Refuse more text cells than the budget holds. Few enough fit in its margin."""
-    if count * LABEL_BYTES > budget.MARGIN:
-        budget.concurrency(count * LABEL_BYTES, runtime=RUNTIME)
+    if count * BYTES_PER_LABEL > budget.MARGIN:
+        budget.concurrency(count * BYTES_PER_LABEL, runtime=RUNTIME)
 
 
 def overlapped(
@@ -33,7 +33,7 @@ def overlapped(
     """
     ahead = max(AHEAD_BYTES // item_bytes, 1)
     threads = budget.concurrency(
-        (ahead + 1) * item_bytes, shared_bytes=n_ids * LABEL_BYTES, runtime=RUNTIME
+        (ahead + 1) * item_bytes, shared_bytes=n_ids * BYTES_PER_LABEL, runtime=RUNTIME
     )
     if budget.cores() == 1:
         yield from map(work, items)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.analysis.recipes import LARGEST_LOGGED
+from bigex.analysis.logged import LARGEST_LOGGED
 from bigex.errors import BigexError
 
 SAMPLES = 10

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.errors import BigexError, name_some
-from bigex.formats.overlap import LABEL_BYTES, overlapped
+from bigex.formats.overlap import BYTES_PER_LABEL, overlapped
 from bigex.formats.reading import Reading
 from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.join import FILE
@@ -64,7 +64,7 @@ def read_samples(files: Sequence[Location], request: Request, on_cluster: bool) 
 
     def stream() -> Iterator[NDArray[Any]]:
         work = partial(_read_row, genes=genes, request=request)
-        rows = overlapped(work, iter(files), 4 * PIECE_BYTES + 2 * LABEL_BYTES * width, width)
+        rows = overlapped(work, iter(files), 4 * PIECE_BYTES + 2 * BYTES_PER_LABEL * width, width)
         with closing(rows), track() as report:
             for values, account in rows:
                 accounts.append(account)
