@@ -224,3 +224,16 @@ def test_a_file_that_xarray_opened_without_dask_is_not_loaded(tmp_path):
     for result in (bx.Clip(max=5).transform(X.T), *bx.train_test_split(X)):
         assert isinstance(result.data, da.Array)
     assert_array_equal(bx.Clip(max=5).transform(X.T), values.clip(max=5))
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_transform"])
+@pytest.mark.parametrize(
+    "step", [bx.SumFilter(1), bx.StandardScaler(), bx.QuantileNormalizer(), bx.TMM()], ids=repr
+)
+def test_a_fit_that_fails_leaves_nothing_of_the_one_before(step, method):
+    """Or the earlier statistics would be applied to the later genes, and read past their end."""
+    step, wider = clone(step).fit([[1, 2], [3, 5]]), np.ones((2, 50))
+    with pytest.raises(bx.BigexError, match="inf"):
+        getattr(step, method)(wider * np.inf)
+    with pytest.raises(NotFittedError):
+        step.transform(wider)

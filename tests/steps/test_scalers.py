@@ -46,3 +46,9 @@ def test_constant_and_nearly_constant_genes_follow_scikit_learn(name):
 @pytest.mark.parametrize("scaler", [bx.StandardScaler(), bx.MinMaxScaler()])
 def test_a_gene_with_no_training_value_makes_no_nan(scaler):
     assert_array_equal(scaler.fit([[np.nan, 1], [np.nan, 1]]).transform([[5, 1]]), [[5, 0]])
+
+
+@pytest.mark.parametrize("flag", ["with_mean", "with_std"])
+def test_a_flag_must_be_true_or_false(flag):
+    with pytest.raises(bx.BigexError, match=f"{flag} must be true or false, not 'no'"):
+        bx.StandardScaler(**{flag: "no"}).fit([[1], [2]])

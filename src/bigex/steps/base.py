@@ -1,5 +1,7 @@
 """What every step shares: the scikit-learn contract, and matching genes by id."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -33,9 +35,22 @@ class Step(BaseEstimator):  # type: ignore[misc]
 
     def _learn(self, X: Any, y: Any) -> Labelled:
         """Fit, and give the unwrapped input, with whatever fitting found out about it."""
-        with doing(f"Fitting {type(self).__name__}"):
-            self._fit(data := self._remember(X), y)
+        with self._fitting(X) as data:
+            self._fit(data, y)
         return data
+
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator[Labelled]:
+        """A fit that fails leaves the step unfitted, and not with one fit's genes and another's
+        statistics.
+        """
+        try:
+            with doing(f"Fitting {type(self).__name__}"):
+                yield self._remember(X)
+        except BaseException:
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            raise
 
     def _check(self) -> None:
         """Refuse arguments that cannot work."""
@@ -97,6 +112,10 @@ class Step(BaseEstimator):  # type: ignore[misc]
             self._need_number("min")
         if self.max is not None:
             self._need_number("max", -np.inf if self.min is None else self.min)
+
+    def _need_flag(self, name: str) -> None:
+        if (value := getattr(self, name)) not in (False, True):
+            raise BigexError(f"{name} must be true or false, not {value!r}.")
 
     def _need_choice(self, name: str, *choices: str) -> None:
         if (value := getattr(self, name)) not in choices:

@@ -116,8 +116,7 @@ class Blockwise(Step):
 
     def _check(self) -> None:
         self._need_number("epochs", 1, whole=True)
-        if self.incremental not in (False, True):
-            raise BigexError(f"incremental must be true or false, not {self.incremental!r}.")
+        self._need_flag("incremental")
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
             raise BigexError(f"Blockwise needs an estimator such as SVC(), not {self.estimator!r}.")
         if self.incremental and not hasattr(self.estimator, "partial_fit"):

@@ -35,11 +35,11 @@ class AddCovariates(Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the levels of each annotation that is text."""
-        self._remember(self._genes(X))
-        self.levels_ = [_levels(_annotation(X, name)) for name in self._names]
-        names = pd.Index(self.get_feature_names_out())
-        if len(taken := names[self.n_features_in_ :].intersection(names[names.duplicated()])):
-            raise BigexError(f"Two features would be called {name_some(taken)}. Rename one.")
+        with self._fitting(self._genes(X)):
+            self.levels_ = [_levels(_annotation(X, name)) for name in self._names]
+            names = pd.Index(self.get_feature_names_out())
+            if len(taken := names[self.n_features_in_ :].intersection(names[names.duplicated()])):
+                raise BigexError(f"Two features would be called {name_some(taken)}. Rename one.")
         return self
 
     def transform(self, X: Any) -> Any:

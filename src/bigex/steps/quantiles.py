@@ -11,7 +11,6 @@ from bigex.engine.bands import map_bands
 from bigex.engine.staging import stage_and_fold
 from bigex.errors import BigexError, naming
 from bigex.kernels.ranks import code_dtype, look_up, normalize, rank_rows, sum_sorted
-from bigex.progress import doing
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Labelled
 
@@ -46,8 +45,7 @@ class QuantileNormalizer(Transformer):
         """Fit and normalize, sorting each sample once."""
         if self.target is not None:
             return self.fit(X).transform(X)
-        data = self._remember(X)
-        with doing("Fitting QuantileNormalizer"):
+        with self._fitting(X) as data:
             codes, total = stage_and_fold(
                 partial(naming, rank_rows),
                 operator.add,
@@ -56,7 +54,7 @@ class QuantileNormalizer(Transformer):
                 genes=data.gene_names,
                 dtype=code_dtype(self.n_features_in_),
             )
-        self.target_, dtype = mean_sample(total), data.values.dtype
+            self.target_, dtype = mean_sample(total), data.values.dtype
         return data.wrap(map_bands(look_up, codes, dtype=dtype, like=dtype, **self._mapping()))
 
     def _check(self) -> None:

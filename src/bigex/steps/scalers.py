@@ -27,6 +27,10 @@ class StandardScaler(Transformer):
         self.with_mean = with_mean
         self.with_std = with_std
 
+    def _check(self) -> None:
+        self._need_flag("with_mean")
+        self._need_flag("with_std")
+
     def _fit(self, data: Labelled, y: Any) -> None:
         moments = data.moments
         self.mean_, self.var_ = moments.mean, moments.variance()
