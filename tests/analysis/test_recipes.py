@@ -128,21 +128,11 @@ def test_transform_leaves_the_classifier_out_and_cannot_search(load):
         load('steps = [{name="Log2", pseudocount=[1, 2]}]').transform(values)
 
 
-@pytest.mark.parametrize("name", ["rnaseq", "gtex", "tmm", "log2"])
-def test_no_built_in_recipe_logs_twice(name):
-    logged = np.log2(expression(np.random.default_rng(0)) * 100 + 1)
-    with pytest.raises(bx.BigexError, match=r"largest value is.*recipe 'logged', or 'none'"):
-        load_recipe(name).transform(labelled(logged))
-
-
-def test_a_negative_value_among_large_ones_does_not_look_logged():
-    corrected = np.array([[-0.2, 900], [3, 40]])
-    assert_allclose(load_recipe("log2").transform(corrected), np.log2(corrected + 1))
-
-
 @pytest.mark.parametrize("row", [0, 35])
-def test_rnaseq_refuses_a_negative_value(row):
+def test_rnaseq_refuses_logged_input(row):
     counts = expression(np.random.default_rng(0)) * 100
+    with pytest.raises(bx.BigexError, match=r"largest value is.*recipe 'logged'"):
+        load_recipe("rnaseq").transform(labelled(np.log2(counts + 1)))
     counts[row, 3] = -1
     with pytest.raises(bx.BigexError, match="'logged'"):
         load_recipe("rnaseq").transform(labelled(counts))

@@ -62,8 +62,7 @@ class Recipe:
     def check(self, X: Any) -> None:
         """Refuse input that the recipe is not for."""
         if self.refuse_logged:
-            advice = "Use the recipe 'logged', or 'none' to compare classes."
-            refuse_logged(X, f"The recipe {self.name!r}", advice)
+            refuse_logged(X, f"The recipe {self.name!r}", "Use the recipe 'logged'.")
 
     def transform(self, X: Any, y: Any = None) -> Any:
         """Fit every step but the classifier on ``X``, and give the result, lazily if ``X`` is."""
