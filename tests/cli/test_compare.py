@@ -44,6 +44,13 @@ def test_each_class_against_the_rest(store, tmp_path):
     assert_allclose(table, bx.differential_expression(X, "status", method="wilcoxon"), atol=1e-15)
 
 
+def test_fold_changes_are_not_scaled(store, tmp_path):
+    assert compare(store, tmp_path / "de.tsv", "--by batch --case 1 --recipe logged").exit_code == 0
+    table = pd.read_csv(tmp_path / "de.tsv", sep="\t", index_col="gene")
+    X = bx.QuantileNormalizer().fit_transform(bx.open(store)).to_pandas()[table.index]
+    assert_allclose(table["log2_fold_change"], X[1::2].mean() - X[::2].mean(), 1e-4, 1e-2)
+
+
 def test_a_class_that_is_a_number(store, tmp_path):
     result = compare(store, tmp_path / "de.tsv", "--by batch --case 1 --recipe log2")
     assert result.stdout.splitlines()[1].split()[:5] == ["1", "32", "the", "rest", "32"]
@@ -82,8 +89,6 @@ def test_an_earlier_result_is_kept_unless_asked(store, tmp_path):
         ("--by Status --recipe tmm", "Did you mean 'status'?"),
         ("--by status --case tumor --recipe tmm", "Did you mean 'tumour'?"),
         ("--by status --recipe top.toml", "p-values that are too small"),
-        ("--by status --recipe rnaseq", "not in log2 units"),
-        ("--by status --recipe logged", "not in log2 units"),
         ("--by status --recipe tmm --out de.xlsx", "ends in .tsv or .csv"),
         ("--by status --recipe tmm --out -", "ends in .tsv or .csv"),
     ],

@@ -142,6 +142,12 @@ def test_annotations_follow_their_samples_and_genes():
     assert set(scores.coords) == {"sample", "cell type", "component"}
 
 
+@pytest.mark.parametrize("dims", [("genes", "samples"), ("Gene_ID", "x"), ("x", "Sample")])
+def test_dims_that_name_their_axes_may_be_either_way_round(dims):
+    turned = xr.DataArray(positive().T, dims=dims)
+    assert_allclose(bx.CPM().transform(turned), bx.CPM().transform(positive()))
+
+
 def test_numbers_as_column_names_are_ids_too():
     frame = pd.DataFrame(positive(d=3), columns=[7157, 1956, 4609])
     scaler = bx.StandardScaler().fit(frame)
@@ -202,6 +208,8 @@ def test_the_gtex_recipe_reads_each_sample_at_most_twice():
         (bx.Clip(5, 1), positive(), "at least 5 as max"),
         (bx.QuantileNormalizer(ties="midrnk"), positive(), "Did you mean 'midrank'"),
         (bx.StandardScaler(), labelled(positive())[0], r"X.isel\(sample=\[0\]\)"),
+        (bx.StandardScaler(), "gtex.zarr", "found a str. bigex.open"),
+        (bx.Log2(), pd.DataFrame({"a": [1, 2]}, ["TP53", "ACTB"]), "must have samples in rows"),
         (bx.StandardScaler(), labelled(positive())[:0], "at least one sample"),
         (bx.StandardScaler(), pd.DataFrame({"a": [1], "tissue": ["x"]}), "not numbers.*'tissue'"),
         (bx.StandardScaler(), labelled(np.array([[1, np.inf]])), "'g1' is inf in sample 's0'"),

@@ -60,6 +60,7 @@ def compare(
     from bigex.analysis.recipes import load_recipe, step_name
     from bigex.analysis.splits import take_samples
     from bigex.formats.spreadsheet import write_table
+    from bigex.progress import say
     from bigex.steps.labelled import unwrap
     from bigex.store.atomic import replacing_file
     from bigex.store.reading import open_store
@@ -71,11 +72,10 @@ def compare(
                 f"{recipe} has {choice.step!r}, which learns from the classes. Testing the same "
                 "classes after it would give p-values that are too small. Take it out."
             )
-        if (name := step_name(choice.step)).endswith("Scaler"):
-            raise BigexError(
-                f"The recipe {recipe!r} has {name}, after which fold changes are not in log2 "
-                "units. Use tmm for counts, log2 for TPM or RPKM, or none for logged data."
-            )
+    unscaled = [level for level in steps.steps if not step_name(level[0].step).endswith("Scaler")]
+    if len(unscaled) < len(steps.steps):
+        say("Left out the scaler, which changes no test and would rescale the fold changes.")
+        steps = replace(steps, steps=tuple(unscaled))
     groups = find_groups(X, by, case, control)
     with replacing_file(out, overwrite=overwrite) as path:
         values = unwrap(steps.transform(take_samples(X, groups.rows)))

@@ -61,9 +61,9 @@ def write(
         as_lazy,
         plain_tables,
         read_memory,
-        refuse_genes_in_rows,
         take_apart,
     )
+    from bigex.vocabulary import refuse_genes_in_rows
 
     dest = locate(dest, storage_options)
     kind = file_kind(dest)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.memory import as_lazy, index_table
-from bigex.formats.vocabulary import SUMMARY_ROW, names_ids, names_label
 from bigex.progress import say
 from bigex.store.chunks import compact
 from bigex.store.source import Axis, Source
+from bigex.vocabulary import SUMMARY_ROW, names_ids, names_label
 
 #: What the rows are, given the ids of the columns and of the rows, and the headings of the row
 #: ids and of the annotations.

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from bigex.engine.cluster import active_client
 from bigex.errors import BigexError, name_some
 from bigex.formats.extras import extra
-from bigex.formats.vocabulary import axis_of_ids
 from bigex.progress import say
 from bigex.store.chunks import Loader
 from bigex.store.labels import coordinates
@@ -43,17 +42,6 @@ def read_memory(matrix: object) -> Source:
         origin={"format": type(matrix).__name__},
         dims=("sample", feature),
     )
-
-
-def refuse_genes_in_rows(matrix: object) -> None:
-    """Refuse a DataFrame whose ids show that it is laid out like a file, with genes in rows."""
-    if isinstance(matrix, pd.DataFrame):
-        rows, columns = (axis_of_ids(list(map(str, ids))) for ids in matrix.axes)
-        if rows == "gene" != columns:
-            raise BigexError(
-                f"A DataFrame must have samples in rows, but {name_some(matrix.index)} name genes. "
-                "Pass its transpose, X.T, or use bx.convert, which takes either way round."
-            )
 
 
 def take_apart(matrix: Any) -> tuple[Any, dict[str, pd.DataFrame]]:

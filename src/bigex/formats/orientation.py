@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bigex.formats.request import Request, option
 from bigex.formats.samples.tables import SampleTable
-from bigex.formats.vocabulary import axis_described, axis_of_heading, axis_of_ids
 from bigex.store.source import Axis
+from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids
 
 _OTHER: dict[Axis, Axis] = {"gene": "sample", "sample": "gene"}
 

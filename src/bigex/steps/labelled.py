@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from os import PathLike
 from typing import Any, Self
 
 import dask.array as da
@@ -17,6 +18,7 @@ from bigex.engine.budget import band_rows
 from bigex.errors import BigexError, name_some, naming, suggest
 from bigex.kernels.moments import Moments, combine, moments_of
 from bigex.kernels.values import take_columns
+from bigex.vocabulary import axis_of_heading, refuse_genes_in_rows
 
 Ids = NDArray[np.object_]
 Rows = NDArray[np.intp]
@@ -115,7 +117,13 @@ def unwrap(X: Any) -> Labelled:
         X = samples_first(X)
         values, genes = X.data, X.indexes.get(X.dims[1])
     elif isinstance(X, pd.DataFrame):
+        refuse_genes_in_rows(X)
         values, genes = _frame_values(X), X.columns
+    elif isinstance(X, str | PathLike) or hasattr(X, "obs_names"):
+        raise BigexError(
+            f"Expected a matrix but found a {type(X).__name__}. bigex.open opens a store, and "
+            "bigex.convert makes one from a file or an AnnData."
+        )
     return Labelled(_as_floats(values), None if genes is None else as_ids(genes), X)
 
 
@@ -125,7 +133,8 @@ def samples_first(X: xr.DataArray) -> xr.DataArray:
             f"Expected a matrix with dims ('sample', 'gene') but found {X.dims}. To keep one "
             "sample as a matrix, select it with a list: X.isel(sample=[0])."
         )
-    X = X.T if X.dims[1] == "sample" or X.dims[0] == "gene" else X
+    rows, columns = (axis_of_heading(str(dim).removesuffix("s")) for dim in X.dims)
+    X = X.T if rows != "sample" and (columns == "sample" or rows == "gene" != columns) else X
     if X.chunks is None and not X._in_memory:  # xarray opened a file, and would load it whole
         return X.chunk({X.dims[0]: band_rows(X.shape[1] * X.dtype.itemsize), X.dims[1]: -1})
     return X
@@ -147,7 +156,9 @@ def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
     values, own_ids = np.asarray(y), _sample_index(y)
     n_samples = len(X if hasattr(X, "shape") else np.asarray(X))
     if values.shape[:1] != (n_samples,):
-        raise BigexError(f"Found {values.size:,} {what}s for {n_samples:,} samples.")
+        turned = values.shape == getattr(X, "shape", ())[1:]
+        advice = " Samples must be in rows: pass X.T." if turned else ""
+        raise BigexError(f"Found {values.size:,} {what}s for {n_samples:,} samples.{advice}")
     if ids is not None and own_ids is not None and not ids.equals(own_ids):
         values = _by_id(values, own_ids, ids, what)
 
@@ -168,7 +179,9 @@ def coordinate(X: Any, name: str) -> xr.DataArray:
     rows = samples_first(X).dims[:1]
     known = [key for key, values in X.coords.items() if values.dims == rows]
     if name not in known:
-        raise BigexError(f"The samples have no column {name!r}. {suggest(name, known)}")
+        bare = "They have ids only: convert again with a sample table (--samples)."
+        advice = bare if set(known) <= set(rows) else suggest(name, known)
+        raise BigexError(f"The samples have no column {name!r}. {advice}")
     return X[name]
 
 

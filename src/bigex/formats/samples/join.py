@@ -9,7 +9,7 @@ import pandas as pd
 from bigex.errors import BigexError, name_some
 from bigex.formats.samples.tables import SampleTable, headings, loosened
 from bigex.formats.text.annotations import free_name
-from bigex.formats.vocabulary import axis_of_heading, names_ids
+from bigex.vocabulary import axis_of_heading, names_ids
 
 #: The annotation that names each sample's own file, which sample sheets often list.
 FILE = "file"

@@ -19,8 +19,8 @@ from bigex.formats.text.annotations import annotate, free_name
 from bigex.formats.text.geo import is_geo, sample_annotations
 from bigex.formats.text.numbers import Notation, find_notation
 from bigex.formats.text.rows import SEPARATORS, Excerpt, Row
-from bigex.formats.vocabulary import axis_described
 from bigex.store.location import Location
+from bigex.vocabulary import axis_described
 
 _ROWS_EXAMINED = 100
 

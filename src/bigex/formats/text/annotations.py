@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bigex.formats.spreadsheet import unguard
 from bigex.formats.text.numbers import MISSING, Notation, is_missing
-from bigex.formats.vocabulary import names_text
+from bigex.vocabulary import names_text
 
 Columns = Iterable[tuple[str, Sequence[str]]]
 

@@ -12,9 +12,9 @@ from bigex.formats import limits
 from bigex.formats.streams import Stream
 from bigex.formats.text.numbers import WORDS, Notation
 from bigex.formats.text.rows import Row, count_lines, first_unreadable, rows
-from bigex.formats.vocabulary import SUMMARIES, SUMMARY_ROW
 from bigex.kernels.cells import LABEL, NUMBER, parse_rows
 from bigex.kernels.decimals import PADDING
+from bigex.vocabulary import SUMMARIES, SUMMARY_ROW
 
 PIECE_BYTES = 2 * 2**20
 GEO_END = b"!series_matrix_table_end"

@@ -11,7 +11,8 @@ from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.request import Request, option
 from bigex.formats.text.numbers import is_missing, is_number
 from bigex.formats.text.rows import ENDS
-from bigex.formats.vocabulary import (
+from bigex.kernels.cells import IGNORED, LABEL, NUMBER
+from bigex.vocabulary import (
     axis_of_heading,
     axis_of_ids,
     names_annotation,
@@ -19,7 +20,6 @@ from bigex.formats.vocabulary import (
     names_label,
     shape_of,
 )
-from bigex.kernels.cells import IGNORED, LABEL, NUMBER
 
 _NEIGHBOURS = 20
 _SPOILED_NUMBER = re.compile(r"#[A-Z/0]+[!?]|[-+(<>~$€£]*[\d.,]+(\)|-|\s*%|\s+\S{1,6})?")

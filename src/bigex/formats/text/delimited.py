@@ -11,8 +11,8 @@ from bigex.formats.text.columns import are_serial_numbers, classify, is_whole
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.numbers import find_notation, is_missing, is_number
 from bigex.formats.text.rows import ENDS, SEPARATORS, Row, examples
-from bigex.formats.vocabulary import axis_of_heading, names_ids, shape_of
 from bigex.kernels.cells import NUMBER
+from bigex.vocabulary import axis_of_heading, names_ids, shape_of
 
 _FORMATS = {"\t": "TSV", ",": "CSV", ";": "semicolon CSV", " ": "space-separated text"}
 _CERTAIN = 3

@@ -20,10 +20,10 @@ from bigex.formats.text.annotations import annotate
 from bigex.formats.text.body import PIECE_BYTES, parse, pieces
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.tally import Tally
-from bigex.formats.vocabulary import unlike_the_rest
 from bigex.kernels.cells import LABEL
 from bigex.progress import track
 from bigex.store.source import Source
+from bigex.vocabulary import unlike_the_rest
 
 #: The text as read, its padded copy, and its values.
 _COPIES_OF_A_PIECE = 3

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+import pandas as pd
+
+from bigex.errors import BigexError, name_some
 from bigex.store.source import Axis
 
 _GENE_WORDS = (
@@ -108,6 +111,17 @@ def axis_of_ids(ids: Sequence[str]) -> Axis | None:
     if 2 * sum(bool(_GENE_ID.match(name)) for name in some) > len(some):
         return "gene"
     return "gene" if len(_SYMBOLS.intersection(map(str.upper, ids))) >= 2 else None
+
+
+def refuse_genes_in_rows(matrix: object) -> None:
+    """Refuse a DataFrame whose ids show that it is laid out like a file, with genes in rows."""
+    if isinstance(matrix, pd.DataFrame):
+        axes = (axis_of_ids(list(map(str, ids))) for ids in matrix.axes)
+        if next(axes) == "gene" != next(axes):
+            raise BigexError(
+                f"A DataFrame must have samples in rows, but {name_some(matrix.index)} name genes. "
+                "Pass its transpose, X.T, or use bx.convert, which takes either way round."
+            )
 
 
 def unlike_the_rest(ids: Sequence[str]) -> list[str]:
