@@ -15,7 +15,6 @@ TITLES = {
     "pca": "PCA, 50 components",
     "knn": "Exact 3-NN, all genes",
     "welch": "Welch tests",
-    "correlation": "Correlation filter",
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

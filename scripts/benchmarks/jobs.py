@@ -69,7 +69,7 @@ JOBS = {
     ),
     "file-to-accuracy": Job(
         {"bigex convert, classify": p(ours.file_to_accuracy, False)},
-        {f"{name} chain": p(peers.file_to_accuracy, READERS[name]) for name in list(READERS)[:2]},
+        {"pyarrow, NumPy and qnorm": p(peers.file_to_accuracy, peers.read_with_pyarrow)},
         target=3,
         tolerance=ACCURACY,
     ),
@@ -119,7 +119,7 @@ JOBS = {
     ),
     "tmm": Job({"bigex, ndarray": ours.tmm}, {"RNAnorm": peers.tmm}, target=3, tolerance=2e-3),
     "cross-validation": Job(
-        {"bigex classify --cv 5": p(ours.classifying, ["--no-report", "--cv", "5"])},
+        {"bigex classify --cv 5": ours.shared_folds},
         {"five fits in bigex": ours.separate_folds},
         target=1.3,
         tolerance=1e-3,

@@ -120,6 +120,15 @@ def by_stage(inputs: Inputs, run: Run) -> None:
     run.notes["kNN"] = run.seconds - before
 
 
+def shared_folds(inputs: Inputs, run: Run) -> float:
+    """The five folds, without the command's imports or its sixth fit, on all the samples."""
+    store, out = inputs.path("matrix.zarr"), inputs.output("results")
+    accuracy = _classify(store, out, run, "--no-report", "--cv", "5")
+    run.notes["whole command"] = run.seconds
+    run.seconds = json.loads((out / "metrics.json").read_text())["testing"]["seconds"]
+    return accuracy
+
+
 def separate_folds(inputs: Inputs, run: Run) -> float:
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
 

@@ -13,7 +13,7 @@ from benchmarks.processes import Run
 from benchmarks.small import small_case
 
 #: TMM's peer holds several float64 copies, so both sides get only this many samples.
-TMM_SAMPLES = 3000
+TMM_SAMPLES = 4000
 
 
 def read_with_pyarrow(path: Path) -> np.ndarray:
@@ -104,7 +104,9 @@ def _chain(values: np.ndarray, tissues: np.ndarray) -> float:
     values = values.compress(in_train @ values > 500, axis=1)
     a, b = values[train], values[test]
     target = np.sort(a).mean(0)
-    a, b = (qnorm.quantile_normalize(x, axis=0, target=target) for x in (a, b))
+    a, b = (
+        qnorm.quantile_normalize(x, axis=0, target=target, ncpus=os.cpu_count()) for x in (a, b)
+    )
     mean, variance = a.mean(0), a.var(0)
     a, b = (x.compress(variance > 1, axis=1) for x in (a, b))
     for x in (a, b):
