@@ -26,7 +26,8 @@ Band: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = NDArray[Any] | da.Array
 Summary = TypeVar("Summary")
 
-#: An ndarray is cut into bands of this size, which stay in the processor's cache.
+#: An ndarray is cut into bands of this size, which stay in the processor's cache. BLAS blocks its
+#: own work, and is quicker on larger ones.
 CACHED_BAND = 8 * budget.MiB
 TASKS_PER_CORE, LONGEST_RUN = 4, 8
 
@@ -55,7 +56,7 @@ def map_bands(
         plan = plan_of(x).then(function, *per_row, **shared)
         return replace(plan, width=width, dtype=dtype).array("map")
 
-    bands = _spans_in_memory(x)
+    bands = _spans_in_memory(x, function)
     if len(bands) == 1:
         return apply(function, x, per_row, shared, bands[0])
     result = np.empty((len(x), width), dtype)
@@ -82,8 +83,9 @@ def fold(
         summary: Summary = run(graph, [total], plan.task_bytes)[0]
         return summary
 
+    bands = _spans_in_memory(x, function)
     summarize = functools.partial(apply, function, x, per_row, shared)
-    return functools.reduce(combine, threaded(summarize, _spans_in_memory(x), budget.cores()))
+    return functools.reduce(combine, threaded(summarize, bands, budget.cores()))
 
 
 def reduce_whole(function: Callable[..., Summary], x: Matrix, **shared: Any) -> Summary:
@@ -197,8 +199,9 @@ def _in_runs(tasks: Sequence[Task], combine: Callable[..., Any]) -> list[Task]:
     ]
 
 
-def _spans_in_memory(x: Band) -> list[slice]:
-    return spans(even_heights(len(x), CACHED_BAND // (x.shape[1] * x.itemsize)))
+def _spans_in_memory(x: Band, function: Any = None) -> list[slice]:
+    size = budget.USUAL_BAND if hasattr(function, "any_layout") else CACHED_BAND
+    return spans(even_heights(len(x), size // (x.shape[1] * x.itemsize)))
 
 
 def _stack(*bands: Band) -> Band:
