@@ -27,6 +27,8 @@ def by_scipy(case, control, method):
             rows.append([np.nan, np.nan])
         elif method == "welch":
             rows.append(stats.ttest_ind(a, b, equal_var=False)[:2])
+        elif np.ptp([*a, *b]) == 0:  # every order is as extreme, though SciPy 1.18 gives NaN
+            rows.append([len(a) * len(b) / 2, 1])
         else:
             rows.append(stats.mannwhitneyu(a, b))
     return np.array(rows)

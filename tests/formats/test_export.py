@@ -30,9 +30,9 @@ def test_pandas_reads_text_back_equal(tmp_path, name, samples_in):
     bx.write(X.chunk(sample=5, gene=20), tmp_path / name, samples_in=samples_in)
     read = pd.read_csv(tmp_path / name, sep="," if "csv" in name.lower() else "\t", index_col=0)
     expected = X.to_pandas() if samples_in == "rows" else X.to_pandas().T
-    pd.testing.assert_frame_equal(
-        read.astype("float32"), expected.rename_axis(columns=None), check_exact=True
-    )
+    assert read.index.name == expected.index.name
+    assert (list(read.index), list(read)) == (list(expected.index), list(expected))
+    np.testing.assert_array_equal(read.astype("float32"), expected)
 
 
 def test_gct_without_annotations_is_version_1_2(tmp_path):

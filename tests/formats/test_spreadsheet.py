@@ -31,6 +31,6 @@ def test_a_long_table_reads_back_exactly(tmp_path):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(index), 2)), index, ["t", "p"])
     table.iloc[:2] = [[np.nan, 1e-300], [-np.inf, np.nan]]
     write_table(table, path := tmp_path / "x.csv.gz", overwrite=False)
-    assert pd.read_csv(path, index_col=[0, 1], float_precision="round_trip").equals(table)
+    assert pd.read_csv(path, index_col=[0, 1], dtype={"t": str, "p": str}).map(float).equals(table)
     write_table(table[:0], path, overwrite=True)
     assert list(pd.read_csv(path)) == ["class", "gene", "t", "p"]
