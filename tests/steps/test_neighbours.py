@@ -74,6 +74,20 @@ def test_values_beyond_float32_products(scale, shape):
     assert_exact(values[20:], values[:20], 3)
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1e-21, 1e18, 1e30])
+def test_float32_gaps_that_underflow_or_overflow(scale):
+    values = (clustered(np.random.default_rng(0), 660, 1100, 3) * scale).astype(np.float32)
+    assert_exact(values[60:], values[:60], 3)
+
+
+@pytest.mark.parametrize("noise", [1e-6, 1e-4, 1e-2])
+def test_tight_clusters_far_from_the_centre(noise):
+    rng = np.random.default_rng(0)
+    values = 1e3 * rng.normal(size=(12, 1100))[rng.integers(12, size=660)]
+    values += noise * rng.normal(size=values.shape)
+    assert_exact(values[60:], values[:60], 3)
+
+
 def test_differences_that_float32_cannot_see():
     rng = np.random.default_rng(0)
     values = 1e3 * rng.normal(size=(2, 600))[rng.integers(2, size=600)]

@@ -57,26 +57,31 @@ def add_squares(chunk: Array, total: Array) -> None:
 
 
 @summing_kernel
-def add_some_dots(a: Array, b: Array, starts: Array, partners: Array, dots: Array) -> None:
-    """Add to ``dots`` the product of each group of four rows of ``a`` with its partners in ``b``.
+def add_some_gaps(
+    a: Array, groups: Array, b: Array, starts: Array, partners: Array, gaps: Array
+) -> None:
+    """Add to ``gaps`` the squared distance of each group of four rows of ``a`` from its partners.
 
-    Group g has the partners ``partners[starts[g]:starts[g + 1]]``. ``dots`` has a row for each
+    Group g has the partners ``b[partners[starts[g]:starts[g + 1]]]``. ``gaps`` has a row for each
     entry of ``partners`` and one to spare, and a column for each member of the group.
     """
-    for group in range(len(starts) - 1):
-        a0, a1, a2, a3 = a[4 * group], a[4 * group + 1], a[4 * group + 2], a[4 * group + 3]
-        for p in range(starts[group], starts[group + 1], 2):
-            q = p + 1 if p + 1 < starts[group + 1] else -1
-            bp, bq = b[partners[p]], b[partners[q]]
-            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = np.float32(0)
-            for j in range(len(bp)):
-                p0, p1 = p0 + a0[j] * bp[j], p1 + a1[j] * bp[j]
-                p2, p3 = p2 + a2[j] * bp[j], p3 + a3[j] * bp[j]
-                q0, q1 = q0 + a0[j] * bq[j], q1 + a1[j] * bq[j]
-                q2, q3 = q2 + a2[j] * bq[j], q3 + a3[j] * bq[j]
-            for member, (with_p, with_q) in enumerate(((p0, q0), (p1, q1), (p2, q2), (p3, q3))):
-                dots[p, member] += with_p
-                dots[q, member] += with_q
+    for first in range(0, a.shape[1], CHUNK):
+        genes = slice(first, first + CHUNK)
+        for group, rows in enumerate(groups):
+            a0, a1 = a[rows[0]][genes], a[rows[1]][genes]
+            a2, a3 = a[rows[2]][genes], a[rows[3]][genes]
+            for p in range(starts[group], starts[group + 1], 2):
+                q = p + 1 if p + 1 < starts[group + 1] else -1
+                bp, bq = b[partners[p]][genes], b[partners[q]][genes]
+                p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = np.float32(0)
+                for j in range(len(bp)):
+                    p0, q0 = p0 + np.square(a0[j] - bp[j]), q0 + np.square(a0[j] - bq[j])
+                    p1, q1 = p1 + np.square(a1[j] - bp[j]), q1 + np.square(a1[j] - bq[j])
+                    p2, q2 = p2 + np.square(a2[j] - bp[j]), q2 + np.square(a2[j] - bq[j])
+                    p3, q3 = p3 + np.square(a3[j] - bp[j]), q3 + np.square(a3[j] - bq[j])
+                for member, (to_p, to_q) in enumerate(((p0, q0), (p1, q1), (p2, q2), (p3, q3))):
+                    gaps[p, member] += to_p
+                    gaps[q, member] += to_q
 
 
 @summing_kernel

@@ -2,11 +2,11 @@
 
 1. Distance within a few orthonormal directions never exceeds the true one. A first lap measures
    each query's likeliest neighbours, and this *sketch* then rules out most other pairs.
-2. A float32 product, less the most that rounding can have added, bounds the pairs that remain.
+2. A float32 sum, less the most that rounding can have added, bounds the pairs that remain.
 3. Pairs whose bound does not exceed the k-th best distance so far are measured.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bigex.kernels import Array
 from bigex.kernels.distances import (
     CHUNK,
     GROUP,
-    add_some_dots,
+    add_some_gaps,
     add_squares,
     centred_chunks,
     frames_of,
@@ -99,7 +99,7 @@ class Search:
             bounds[query, self.likeliest[query, rank] - rows.start] = 0
         else:
             with np.errstate(all="ignore"):
-                bounds = self._bounds(tile, training, frames)
+                bounds = self._bounds(tile, training)
         # A retried task must find the state as it was, and one that was sent is read-only.
         best, found = self.best.copy(), self.found.copy()
         _measure(self.band, self.frames, self.own, tile, frames, rows.start, bounds, best, found)
@@ -110,40 +110,59 @@ class Search:
         distances = np.sqrt(self.best) if self.metric == "euclidean" else self.best / 2
         return np.hstack([distances, self.found])
 
-    def _bounds(self, tile: Array, training: Array, frames: Array) -> Array:
+    def _bounds(self, tile: Array, training: Array) -> Array:
         """Lower bounds on the squared distances, or infinity for a pair that is ruled out."""
-        queries, columns = np.arange(len(self.band)), np.arange(len(tile))
-        if self.sketched:
-            possible = self._possible(training)
-            queries = self.order[possible[self.order].any(1)]
-            queries = np.append(queries, queries[-1:].repeat(-len(queries) % GROUP))
-            columns = np.flatnonzero(possible.any(0))
-            shape = len(queries) // GROUP, GROUP, len(columns)
-            wanted = np.asarray(possible[queries][:, columns].reshape(shape).any(1))
-        chunks = zip(
-            centred_chunks(self.band, queries, self.frames, self.centre),
-            centred_chunks(tile, columns, frames, self.centre),
-            strict=True,
-        )
-        ours, theirs = (
-            side[:, SQUARES] * (1 - self.rounding) - TINY for side in (self.queries, training)
-        )
         if not self.sketched:
-            return _lower_bounds(_all_dots(chunks), ours, theirs)
+            return self._of_all(np.arange(len(self.band)), tile, training, np.arange(len(tile)))
+        possible = self._possible(training)
+        queries = self.order[possible[self.order].any(1)]
+        queries = np.append(queries, queries[-1:].repeat(-len(queries) % GROUP))
+        groups, columns = queries.reshape(-1, GROUP), np.flatnonzero(possible.any(0))
+        wanted = np.asarray(possible[:, columns][groups].any(1))
 
         bounds = np.full(possible.shape, np.inf)
         if wanted.sum() > DENSE * wanted.size:
-            dots = _all_dots(chunks)
-            bounds[np.ix_(queries, columns)] = _lower_bounds(dots, ours[queries], theirs[columns])
+            bounds[np.ix_(queries, columns)] = self._of_all(queries, tile, training, columns)
         elif wanted.any():
-            groups, partners = np.nonzero(wanted)
-            starts = np.searchsorted(groups, np.arange(len(wanted) + 1))
-            dots, partners = np.zeros((len(partners) + 1, GROUP)), partners.copy()
-            for a, b in chunks:
-                add_some_dots(a, b, starts, partners, dots)
-            i, j = queries.reshape(-1, GROUP)[groups], columns[partners, None]
-            bounds[i, j] = np.nan_to_num(ours[i] + theirs[j] - 2 * dots[:-1], posinf=0)
+            group, partners = np.nonzero(wanted)
+            i, j = groups[group], columns[partners, None]
+            gaps = self._gaps(groups, tile, training, columns, wanted)
+            # Rounding the centred rows to float32 moves a gap by at most half of this.
+            moved = 2.0**-21 * (self.queries[i, SQUARES] + training[j, SQUARES]) + TINY
+            bounds[i, j] = np.nan_to_num(gaps * (1 - self.rounding) - moved, posinf=0)
         return bounds
+
+    def _of_all(self, queries: Array, tile: Array, training: Array, columns: Array) -> Array:
+        ours, theirs = (
+            squares * (1 - self.rounding) - TINY
+            for squares in (self.queries[queries, SQUARES], training[columns, SQUARES])
+        )
+        return _lower_bounds(
+            _all_dots(self._chunks(queries, tile, training, columns)), ours, theirs
+        )
+
+    def _gaps(
+        self, groups: Array, tile: Array, training: Array, columns: Array, wanted: Array
+    ) -> Array:
+        """Each group's squared distances from the columns that it wants, summed in float32."""
+        starts, partners = np.append(0, wanted.sum(1).cumsum()), np.nonzero(wanted)[1].copy()
+        gaps = np.zeros((len(partners) + 1, GROUP))
+        if self.metric == "euclidean" and self.band.dtype == tile.dtype == np.float32:
+            add_some_gaps(self.band, groups, tile, starts, columns[partners], gaps)
+        else:
+            in_turn = np.arange(groups.size).reshape(groups.shape)
+            for a, b in self._chunks(groups.ravel(), tile, training, columns):
+                add_some_gaps(a, in_turn, b, starts, partners, gaps)
+        return gaps[:-1]
+
+    def _chunks(
+        self, queries: Array, tile: Array, training: Array, columns: Array
+    ) -> Iterator[tuple[Array, Array]]:
+        return zip(
+            centred_chunks(self.band, queries, self.frames, self.centre),
+            centred_chunks(tile, columns, training[:, FRAME].copy(), self.centre),
+            strict=True,
+        )
 
     def _possible(self, training: Array) -> Array:
         """The pairs whose sketches are no further apart than the query's k-th best, give or take
@@ -160,11 +179,11 @@ def _frames(band: Array, metric: str) -> Array:
     return frames_of(band, metric == "correlation", metric != "euclidean")
 
 
-def _all_dots(chunks: Iterable[tuple[Array, Array]]) -> Array:
-    products = (a @ b.T for a, b in chunks)
-    dots: Array = next(products).astype(np.float64)
-    for product in products:
-        dots += product
+def _all_dots(chunks: Iterator[tuple[Array, Array]]) -> Array:
+    a, b = next(chunks)
+    dots: Array = (product := a @ b.T).astype(np.float64)
+    for a, b in chunks:
+        dots += np.matmul(a, b.T, out=product)
     return dots
 
 
