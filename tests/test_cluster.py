@@ -8,10 +8,12 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import dask
 import dask.array
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -23,7 +25,8 @@ from sklearn.pipeline import make_pipeline
 import bigex as bx
 from bigex.cli import main
 from bigex.engine import budget
-from bigex.engine.bands import map_bands
+from bigex.engine.bands import collect, from_bands, map_bands
+from bigex.engine.staging import stage
 
 pytestmark = pytest.mark.filterwarnings("error:Sending large graph")
 
@@ -158,6 +161,18 @@ def test_staging_is_in_the_workers_own_folders_and_is_released(client, files):
             return
         time.sleep(0.1)
     pytest.fail("the workers still hold scratch files")
+
+
+def test_tasks_spread_from_what_they_share_and_then_stay_with_their_bands(client):
+    def process(band, shared):
+        return np.column_stack([band, np.full(len(band), os.getpid())])
+
+    x = from_bands([partial(np.zeros, (1, 1))] * 4, [1] * 4, 1, float)
+    staged = stage(map_bands(process, x, width=2, shared=np.zeros(10**5)))
+    again = map_bands(process, staged.matrix, width=3, shared=np.ones(10**5))
+    _, first, second = collect(again).T
+    assert len(set(first)) == 2
+    assert_array_equal(second, first)
 
 
 def test_a_bad_value_is_named_as_it_is_on_threads(client, files):

@@ -9,6 +9,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from bigex.engine.cluster import workers
+from bigex.engine.running import blas_threads
 from bigex.errors import BigexError
 from bigex.options import get_options
 from bigex.progress import say
@@ -53,5 +54,6 @@ def start_local(count: int) -> Iterator[Client]:
             silence_logs=logging.ERROR,
         ) as cluster,
         Client(cluster) as client,
+        blas_threads(1),  # idle BLAS threads spin, on the cores that the workers need
     ):
         yield client

@@ -2,10 +2,12 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import mode
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Task
 
 if TYPE_CHECKING:
@@ -33,17 +35,29 @@ def workers(client: "Client") -> list[dict[str, Any]]:
     return list(client.scheduler_info(n_workers=-1)["workers"].values())
 
 
-def by_holder(tasks: Sequence[Task]) -> list[list[Task]]:
-    """Sort tasks by the worker that holds the staged data that they alone read."""
+def holders(tasks: Sequence[Task]) -> list[str | None]:
+    """For each task, the worker that holds most of the staged data that it alone reads."""
     uses = Counter(key for task in tasks for key in task.dependencies)
     client = active_client()
     own = [key for key, count in uses.items() if count == 1 and client and key in client.futures]
-    holders = client.sync(cast("Any", client.scheduler).who_has, keys=own) if client and own else {}
+    held = client.sync(cast("Any", client.scheduler).who_has, keys=own) if client and own else {}
+    places = ([at for key in task.dependencies for at in held.get(key, ())] for task in tasks)
+    return [mode(own) if own else None for own in places]
+
+
+def by_holder(tasks: Sequence[Task]) -> list[list[Task]]:
     groups = defaultdict(list)
-    for task in tasks:
-        places = (worker for key in task.dependencies for worker in holders.get(key, ()))
-        groups[min(places, default=None)].append(task)
+    for task, worker in zip(tasks, holders(tasks), strict=True):
+        groups[worker].append(task)
     return list(groups.values())
+
+
+def placed(graph: Mapping[Any, Any]) -> HighLevelGraph:
+    """Prefer each task's holder. To the scheduler a staged band is a handle, and cheap to move."""
+    tasks = {key: task for key, task in graph.items() if isinstance(task, Task)}
+    places = dict(zip(tasks, holders(list(tasks.values())), strict=True))
+    layer = MaterializedLayer(graph, {"workers": places.get, "allow_other_workers": True})
+    return HighLevelGraph({"bigex": layer}, {"bigex": set()})
 
 
 def share(value: Any) -> Any:

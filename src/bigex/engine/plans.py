@@ -62,7 +62,8 @@ class Plan:
         """The whole graph, and the key of each band in it."""
         name = unique(name)
         keys = [(name, band, 0) for band in range(len(self.tasks))]
-        own = {key: keyed(key, task) for key, task in zip(keys, self.tasks, strict=True)}
+        alike = len(keys) > 1 and len({task.dependencies for task in self.tasks}) == 1
+        own = {key: keyed(key, task, alike) for key, task in zip(keys, self.tasks, strict=True)}
         return self.support | own, keys
 
     def array(self, name: str) -> da.Array:
@@ -111,8 +112,9 @@ def even_heights(n_rows: int, most: int) -> list[int]:
     return [n_rows // count + (band < n_rows % count) for band in range(count)]
 
 
-def keyed(key: Any, task: Task) -> Task:
-    return Task(key, task.func, *task.args, **task.kwargs)
+def keyed(key: Any, task: Task, anywhere: bool = False) -> Task:
+    """``anywhere`` is for tasks that share their inputs, and would all queue where those are."""
+    return Task(key, task.func, *task.args, _data_producer=anywhere, **task.kwargs)
 
 
 def unique(name: str) -> str:

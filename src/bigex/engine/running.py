@@ -9,12 +9,11 @@ from typing import Any, TypeVar
 
 import dask.threaded
 from dask.base import get_scheduler
-from dask.highlevelgraph import HighLevelGraph
 from dask.local import get_async, get_sync
 from threadpoolctl import ThreadpoolController
 
 from bigex.engine import budget
-from bigex.engine.cluster import active_client
+from bigex.engine.cluster import active_client, placed
 from bigex.engine.scratch import Overflow
 from bigex.progress import track
 
@@ -56,8 +55,7 @@ def submit(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
     assert client is not None
     budget.check_workers(task_bytes)
     client.register_plugin(Preparation())
-    layered = HighLevelGraph({"bigex": graph}, {"bigex": set()})  # Dask would hash a plain dict
-    futures = list(client.get(layered, list(keys), sync=False))
+    futures = list(client.get(placed(graph), list(keys), sync=False))
     with track() as report:
         for done, future in enumerate(as_completed(futures, loop=client.loop), start=1):
             if future.status != "finished":

@@ -85,7 +85,7 @@ def sweep(
         for first in range(0, len(stops), leg):
             visitor = Task(None, _visit, visitor, *_flat(stops[first : first + leg]))
             if first + leg < len(stops):
-                support[name, band, first] = keyed((name, band, first), visitor)
+                support[name, band, first] = keyed((name, band, first), visitor, not first)
                 visitor = TaskRef((name, band, first))
         tasks.append(Task(None, _result, visitor))
     widest = max(plan.widest, 0 if over.whole is not None else tile_bytes, budget.SMALLEST_BAND)
