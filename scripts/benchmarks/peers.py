@@ -183,10 +183,12 @@ def welch(inputs: Inputs, run: Run) -> np.ndarray:
     return statistic[np.nanmean(values, 0) > 1]
 
 
-def correlation(inputs: Inputs, run: Run) -> np.ndarray:
+def correlation(inputs: Inputs, run: Run) -> np.ndarray | None:
     values = inputs.array("variable")
     with run:
         r = np.corrcoef(values, rowvar=False, dtype=np.float32)
+    if inputs.variant == "missing":  # every r is NaN
+        return None
     return np.sum([not (np.abs(r[gene, :gene]) > 0.8).any() for gene in range(len(r))])
 
 
