@@ -171,7 +171,7 @@ def neighbours(source: str, inputs: Inputs, run: Run) -> np.ndarray:
 
 def welch(inputs: Inputs, run: Run) -> np.ndarray:
     values, case = inputs.array("logged"), inputs.tissues() < "C"
-    bx.differential_expression(values[:200, :50], case[:200], case=True, control=False)
+    bx.differential_expression(values[::40, :50], case[::40], case=True, control=False)
     with run:
         table = bx.differential_expression(values, case, case=True, control=False)
     return table["statistic"].sort_index().to_numpy()[np.nanmean(values, 0) > 1]

@@ -17,8 +17,9 @@ from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
 
-#: A lazy matrix is transposed if it has this many genes for each sample.
-WORTH_TURNING = 6
+#: A lazy matrix is transposed if it has this many genes for each sample, or if it is wide and has
+#: so many that a basis of genes would crowd the budget.
+WORTH_TURNING, MOST_UNTURNED = 12, 2**16
 #: The ratio of the mean's square to the total variance that costs a product two bits.
 SMALL_MEAN = 15
 
@@ -65,7 +66,7 @@ class PCA(Transformer):
         centred, rest, factor = _prepared(data.values, mean, total)
 
         # The iteration is cheaper along the shorter side, but turning a lazy matrix is a shuffle.
-        if d > n * (1 if isinstance(centred, np.ndarray) else WORTH_TURNING):
+        if d > n * (1 if isinstance(centred, np.ndarray) or d > MOST_UNTURNED else WORTH_TURNING):
             genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
             values, sample_axes, shortfall = leading_spectrum(genes, k)
             axes = _gene_axes(genes, sample_axes, values)
