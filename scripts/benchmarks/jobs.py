@@ -69,7 +69,10 @@ JOBS = {
     ),
     "file-to-accuracy": Job(
         {"bigex convert, classify": p(ours.file_to_accuracy, False)},
-        {"pyarrow, NumPy and qnorm": p(peers.file_to_accuracy, peers.read_with_pyarrow)},
+        {
+            f"{name} and the chain": p(peers.file_to_accuracy, READERS[name])
+            for name in ("pyarrow", "numpy.loadtxt")
+        },
         target=3,
         tolerance=ACCURACY,
     ),
