@@ -28,4 +28,4 @@ def test_tall_bands_meet_a_tile_at_a_time(lazy):
     numbers, sums, most = np.asarray(sweep(Pairs, x, np.arange(5000), over=stage(x), width=3)).T
     assert_array_equal(numbers, np.arange(5000))
     assert_array_equal(sums, values @ values.sum(0))
-    assert most.max() <= TILE_ROWS**2 * (1 if lazy else 2)
+    assert most.max() <= TILE_ROWS**2

@@ -74,6 +74,19 @@ def test_more_components_than_the_rank(shape, rank, dtype):
     assert_allclose(ours.components_ @ ours.components_.T, np.eye(8), atol=1e-4)
 
 
+@pytest.mark.parametrize(("k", "shorter_side"), [(2, False), (30, True)])
+def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorter_side):
+    values, widths = with_spectrum((200, 500), 0.9), []
+    monkeypatch.setattr("bigex.steps.pca.LARGEST_BLOCK", 10_000)
+    monkeypatch.setattr(
+        "bigex.steps.pca.leading_spectrum",
+        lambda tall, k: widths.append(len(tall.right)) or svd.leading_spectrum(tall, k),
+    )
+    ours = bx.PCA(k).fit(labelled(values, 90))
+    assert widths == [200 if shorter_side else 500]
+    assert_allclose(ours.explained_variance_, reference(values, k).explained_variance_, rtol=1e-5)
+
+
 def test_it_says_so_when_it_cannot_converge(monkeypatch):
     monkeypatch.setattr(svd, "MOST_PASSES", 3)
     with pytest.warns(ConvergenceWarning, match="may be off by"):

@@ -42,7 +42,7 @@ def holders(tasks: Sequence[Task]) -> list[str | None]:
     own = [key for key, count in uses.items() if count == 1 and client and key in client.futures]
     held = client.sync(cast("Any", client.scheduler).who_has, keys=own) if client and own else {}
     places = ([at for key in task.dependencies for at in held.get(key, ())] for task in tasks)
-    return [mode(own) if own else None for own in places]
+    return [mode(found) if found else None for found in places]
 
 
 def by_holder(tasks: Sequence[Task]) -> list[list[Task]]:

@@ -95,13 +95,10 @@ def sweep(
 
 
 def _fair_spans(x: Band, over: Staged) -> list[slice]:
-    """Bands of equal height, as many for each thread, unless the work is too small to share.
-
-    Each band prepares every tile anew, so they are taller than tiles.
-    """
+    """Bands of equal height, as many for each thread, unless the work is too small to share."""
     if x.size * sum(over.heights) < 10**8 and len(x) <= TILE_ROWS:
         return [slice(0, len(x))]
-    rounds = -(-len(x) // (2 * TILE_ROWS * budget.cores()))
+    rounds = -(-len(x) // (TILE_ROWS * budget.cores()))
     return spans(even_heights(len(x), -(-len(x) // (rounds * budget.cores()))))
 
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine.bands import Matrix, collect, map_bands
 from bigex.engine.staging import stage, stage_transposed
-from bigex.engine.svd import Tall, leading_spectrum
+from bigex.engine.svd import SPARE, Tall, leading_spectrum
 from bigex.errors import BigexError
 from bigex.kernels.moments import combine
 from bigex.kernels.projections import complete_moments, project, times
@@ -17,9 +17,10 @@ from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.labelled import Ids, Labelled
 
-#: A lazy matrix is transposed if it has this many genes for each sample, or if it is wide and has
-#: so many that a basis of genes would crowd the budget.
-WORTH_TURNING, MOST_UNTURNED = 12, 2**16
+#: A lazy matrix is transposed if it has this many genes for each sample.
+WORTH_TURNING = 12
+#: So is any wide one whose block of vectors would hold more values than this, and crowd the budget.
+LARGEST_BLOCK = 2**22
 #: The ratio of the mean's square to the total variance that costs a product two bits.
 SMALL_MEAN = 15
 
@@ -66,7 +67,8 @@ class PCA(Transformer):
         centred, rest, factor = _prepared(data.values, mean, total)
 
         # The iteration is cheaper along the shorter side, but turning a lazy matrix is a shuffle.
-        if d > n * (1 if isinstance(centred, np.ndarray) or d > MOST_UNTURNED else WORTH_TURNING):
+        readily = isinstance(centred, np.ndarray) or d * (k + SPARE) > LARGEST_BLOCK
+        if d > n * (1 if readily else WORTH_TURNING):
             genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
             values, sample_axes, shortfall = leading_spectrum(genes, k)
             axes = _gene_axes(genes, sample_axes, values)
