@@ -1,14 +1,14 @@
 """Tie a sample table to the samples of a matrix."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from bigex.errors import BigexError, name_some
-from bigex.formats.samples.tables import SampleTable, headings, loosened
+from bigex.formats.samples.tables import SampleTable, headings
 from bigex.formats.text.annotations import free_name
+from bigex.matching import loosened, match_ids
 from bigex.vocabulary import axis_of_heading, names_ids
 
 #: The annotation that names each sample's own file, which sample sheets often list.
@@ -96,7 +96,7 @@ def _join_by_id(
     samples: pd.DataFrame, ids: list[str], table: SampleTable, column: int
 ) -> tuple[pd.DataFrame, str]:
     heading, keys = table.frame.columns[column], table.keys[column]
-    rows, n_loose = _match(ids, keys)
+    rows, n_loose = match_ids(ids, keys)
     for name, found in rows.items():
         if len(found) > 1 and len(table.frame.iloc[found].astype(str).drop_duplicates()) > 1:
             raise BigexError(
@@ -121,26 +121,6 @@ def _join_by_id(
     if unmatched:
         note += f" Not found: {name_some(unmatched)}."
     return _add(samples, typed.reindex(ids).set_axis(samples.index)), note
-
-
-def _match(ids: list[str], keys: list[str]) -> tuple[dict[str, list[int]], int]:
-    """The table's rows for each id, and how many of the ids matched only loosely."""
-    by_key: dict[str, list[int]] = defaultdict(list)
-    for row, key in enumerate(keys):
-        by_key[key].append(row)
-    by_key.pop("", None)
-    rows = {name: by_key.pop(name) for name in dict.fromkeys(ids) if name in by_key}
-    n_exact = len(rows)
-
-    spellings: dict[str, list[str]] = defaultdict(list)
-    for key in by_key:
-        spellings[loosened(key)].append(key)
-    left = {name: loosened(name) for name in ids if name not in rows}
-    claims = Counter(left.values())
-    for name, loose in left.items():
-        if claims[loose] == 1 == len(spellings[loose]):
-            rows[name] = by_key[spellings[loose][0]]
-    return rows, len(rows) - n_exact
 
 
 def _add(samples: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

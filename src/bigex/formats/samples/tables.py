@@ -1,6 +1,5 @@
 """Read sample tables, CLS files and bare label lists."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,19 +18,11 @@ from bigex.formats.text.annotations import annotate, free_name
 from bigex.formats.text.geo import is_geo, sample_annotations
 from bigex.formats.text.numbers import Notation, find_notation
 from bigex.formats.text.rows import SEPARATORS, Excerpt, Row
+from bigex.matching import loosened
 from bigex.store.location import Location
 from bigex.vocabulary import axis_described
 
 _ROWS_EXAMINED = 100
-
-
-def loosened(name: str) -> str:
-    """An id without its letter case, and without what R's ``make.names`` changes.
-
-    >>> loosened("X01.A") == loosened("01-a")
-    True
-    """
-    return re.sub(r"^x(?=[\d._])", "", re.sub(r"\W", ".", name.strip().casefold()))
 
 
 @dataclass

@@ -1,0 +1,38 @@
+"""Matching ids that two sources spell a little differently."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+
+def loosened(name: str) -> str:
+    """An id without its letter case, and without what R's ``make.names`` changes.
+
+    >>> loosened("X01.A") == loosened("01-a")
+    True
+    """
+    return re.sub(r"^x(?=[\d._])", "", re.sub(r"\W", ".", name.strip().casefold()))
+
+
+def match_ids(ids: Sequence[str], keys: Sequence[str]) -> tuple[dict[str, list[int]], int]:
+    """The positions in ``keys`` of each id that is there, and how many matched only loosely.
+
+    >>> match_ids(["s1", "s-2", "s3"], ["S.2", "s1", "s1"])
+    ({'s1': [1, 2], 's-2': [0]}, 1)
+    """
+    by_key: dict[str, list[int]] = defaultdict(list)
+    for row, key in enumerate(keys):
+        by_key[key].append(row)
+    by_key.pop("", None)
+    rows = {name: by_key.pop(name) for name in dict.fromkeys(ids) if name in by_key}
+    n_exact = len(rows)
+
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for key in by_key:
+        spellings[loosened(key)].append(key)
+    left = {name: loosened(name) for name in ids if name not in rows}
+    claims = Counter(left.values())
+    for name, loose in left.items():
+        if claims[loose] == 1 == len(spellings[loose]):
+            rows[name] = by_key[spellings[loose][0]]
+    return rows, len(rows) - n_exact
