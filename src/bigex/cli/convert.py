@@ -31,7 +31,12 @@ from bigex.formats.request import CHOICES, Request
     multiple=True,
     help="Columns of numbers that are not expression.",
 )
-@click.option("--value-column", metavar="NAME", help="The column to take from each sample's file.")
+@click.option(
+    "--value-column",
+    metavar="NAME",
+    help="The quantity to take where each sample has several, or the value column of a long table "
+    "or of each sample's file, by name, prefix or suffix.",
+)
 @click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark.")
 @click.option("--member", metavar="NAME", help="The file of an archive, or sheet of a workbook.")
 @click.option("--layer", metavar="NAME", help="The layer of an h5ad file, or raw.")

@@ -62,7 +62,8 @@ def convert(
     annotation_columns
         Columns of numbers that are not expression, beyond known ones such as ``Length``.
     value_column
-        The column to take from each sample's file. By default, unstranded or estimated counts.
+        The quantity to take where each sample has several, or the value column of a long table or
+        of each sample's file, by name, prefix or suffix.
     decimal
         The decimal mark. The other mark may then stand between thousands.
     member

@@ -1,6 +1,7 @@
 """What the user said about an input, and what an earlier attempt to read it found out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bigex.errors import BigexError, suggest
@@ -30,6 +31,7 @@ class Request:
     dtype: str = "float32"
     found_orientation: tuple[Literal["sample", "gene"], str, bool] | None = None
     genes_differ: bool = False
+    found: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
