@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from bigex.analysis.saved import parts
 from bigex.engine import budget
 from bigex.store.checksums import checksum
 
-VERSION_1 = Path(__file__).parent / "frozen" / "version-1"
+FROZEN = Path(__file__).parent / "frozen"
 LABELS = np.resize(np.array(["liver", "=lung", "é"], dtype=object), 40)
 X = labelled(expression(np.random.default_rng(0)) + 1, (25, -1)).assign_coords(
     sex=("sample", np.resize(["F", "M"], 40)), length=("gene", np.arange(100, 130))
@@ -77,6 +78,15 @@ def edit(folder, old, new):
     (folder / "model.json").write_text(text.replace(old, new, 1))
 
 
+def forge(folder, old, new):
+    """Edit the manifest, and give it the checksum that the manual specifies."""
+    edit(folder, old, new)
+    manifest = json.loads((folder / "model.json").read_text())
+    del manifest["crc32c"]
+    manifest["crc32c"] = checksum(json.dumps(manifest, separators=(",", ":")).encode())
+    (folder / "model.json").write_text(json.dumps(manifest))
+
+
 def test_every_step_is_tested():
     steps = {name for name in dir(bx) if name[0].isupper()} - {"BigexError", "NearestNeighbors"}
     assert steps <= {type(step).__name__ for step in TRANSFORMERS + CLASSIFIERS}
@@ -114,9 +124,10 @@ def test_a_training_set_beyond_memory_outlives_its_folder(dtype, tmp_path, monke
     assert_array_equal(loaded.kneighbors(values)[1][:, 0], np.arange(40))
 
 
-def test_version_1_loads():
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_version_loads(version):
     """Fitted on the samples (0, 3, 0), (3, 0, 0) and (15, 15, 0) of the genes A, B and C."""
-    model = bx.load_model(VERSION_1)
+    model = bx.load_model(FROZEN / f"version-{version}")
     cohort = pd.DataFrame({"C": [9, 9, 9], "B": [15, 3, 0], "A": [7, 0, 1]})
     scaled = (np.log2(cohort[["A", "B"]] + 1) - 2) / np.sqrt(8 / 3)
     assert_allclose(model[:-1].transform(cohort), scaled)
@@ -126,20 +137,48 @@ def test_version_1_loads():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "format 2.*Upgrade"),
+        ('"format_version": 2', '"format_version": 3', "format 3.*Upgrade"),
         ('"StandardScaler"', '"convert"', "not a step"),
         ('"type": "pipeline"', '"type": "pickle"', "unknown type 'pickle'"),
         ('"var_"', '"transform"', "cannot have the attribute 'transform'"),
         ('"n_features_in_": 30', '"n_features_in_": 3', "wrong shape"),
         ('"part": 0', '"part": "../../secret"', "damaged"),
         ('"<f8"', '"O"', "damaged"),
-        ('"steps"', "", "not JSON"),
     ],
 )
-def test_an_altered_manifest_is_refused(folder, old, new, message):
-    edit(folder, old, new)
+def test_a_forged_manifest_is_refused(folder, old, new, message):
+    forge(folder, old, new)
     with pytest.raises(bx.BigexError, match=message):
         bx.load_model(folder)
+
+
+def test_no_digit_of_a_manifest_can_change(tmp_path):
+    bx.save_model(bx.StandardScaler().fit([[1], [3]]), tmp_path, about={"cutoff": 0.25})
+    content = (tmp_path / "model.json").read_bytes()
+    for digit in re.finditer(rb"\d", content):
+        other = b"2" if digit[0] == b"1" else b"1"
+        (tmp_path / "model.json").write_bytes(
+            content[: digit.start()] + other + content[digit.end() :]
+        )
+        with pytest.raises(bx.BigexError, match=r"model\.json is not the file that was written"):
+            bx.load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('\n "crc32c"', '\n "note"'), ('"scale_"', '"other_"'), ('"steps"', "")]
+)
+def test_an_edited_model_is_refused_and_can_be_saved_again(folder, old, new):
+    edit(folder, old, new)
+    with pytest.raises(bx.BigexError, match=r"damaged: model\.json is not"):
+        bx.load_model(folder)
+    bx.save_model(bx.Log2(2), folder, overwrite=True)
+    assert bx.load_model(folder).pseudocount == 2
+
+
+def test_other_line_ends_are_no_damage(folder):
+    manifest = folder / "model.json"
+    manifest.write_bytes(manifest.read_bytes().replace(b"\n", b"\r\n"))
+    assert_array_equal(bx.load_model(folder).predict(X), LABELS)
 
 
 def test_any_damaged_or_missing_part_is_refused(folder):
@@ -165,7 +204,7 @@ def test_code_is_neither_saved_nor_loaded(tmp_path):
     bx.save_model(FunctionTransformer(np.log1p), tmp_path / "model")
     (tmp_path / "model/parts/0").write_bytes(archive := io.dumps(printing))
     stated = json.loads((tmp_path / "model/model.json").read_text())["model"]["crc32c"]
-    edit(tmp_path / "model", str(stated), str(checksum(archive)))
+    forge(tmp_path / "model", str(stated), str(checksum(archive)))
     with pytest.raises(bx.BigexError, match=r"holds 'builtins.print'"):
         bx.load_model(tmp_path / "model")
 

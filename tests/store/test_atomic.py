@@ -136,7 +136,7 @@ def test_overwriting_deletes_nothing_but_a_store(store, precious):
     file = store.parent / precious
     file.parent.mkdir(exist_ok=True)
     file.write_text("{}")
-    with pytest.raises(bx.BigexError, match="exists and is not a"):
+    with pytest.raises(bx.BigexError, match=r"exists and is not a|other files"):
         bx.write(matrix(), store.parent / Path(precious).parts[0], overwrite=True)
     assert file.read_text() == "{}"
 

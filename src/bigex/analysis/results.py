@@ -7,11 +7,13 @@ import pandas as pd
 
 from bigex.analysis.evaluation import Evaluation
 from bigex.analysis.saved.foreign import Unsavable
-from bigex.analysis.saved.models import MODEL, save_model
+from bigex.analysis.saved.models import MODEL, model_files, save_model
 from bigex.formats.spreadsheet import write_table
 from bigex.progress import say
 from bigex.store.atomic import replacing_folder
 from bigex.store.location import Location, Where
+from bigex.store.ownership import FolderKind
+from bigex.store.schema import read_json
 
 METRICS, REPORT = "metrics.json", "report.html"
 PREDICTIONS, CONFUSION, SEARCH = "predictions.tsv", "confusion.tsv", "search.tsv"
@@ -19,9 +21,8 @@ PREDICTIONS, CONFUSION, SEARCH = "predictions.tsv", "confusion.tsv", "search.tsv
 
 def results_folder(dest: Where, *, overwrite: bool) -> AbstractContextManager[Location]:
     """A folder to fill, which becomes ``dest`` when it is complete. Enter it before the work."""
-    return replacing_folder(
-        dest, overwrite=overwrite, what="results folder", marker=METRICS, recognise=_only_results
-    )
+    kind = FolderKind("results folder", METRICS, _files)
+    return replacing_folder(dest, kind, overwrite=overwrite)
 
 
 def write_results(result: Evaluation, folder: Location, command: str) -> None:
@@ -41,8 +42,10 @@ def write_results(result: Evaluation, folder: Location, command: str) -> None:
     (folder / METRICS).write_bytes(json.dumps(metrics, indent=2).encode() + b"\n")
 
 
-def _only_results(folder: Location) -> bool:
-    names = set(folder.names()) - {".DS_Store"}
-    return (
-        {METRICS, PREDICTIONS} <= names <= {METRICS, PREDICTIONS, CONFUSION, SEARCH, MODEL, REPORT}
-    )
+def _files(folder: Location) -> list[str]:
+    match read_json(folder / METRICS):
+        # Other programs write a metrics.json and a predictions.tsv too.
+        case {"command": str(), "steps": list()}:
+            model = (f"{MODEL}/{name}" for name in model_files(folder / MODEL))
+            return [METRICS, PREDICTIONS, CONFUSION, SEARCH, REPORT, *model]
+    return []

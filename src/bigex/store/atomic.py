@@ -7,46 +7,35 @@ pointer to the finished copy. Readers follow it until every file has been moved 
 import errno
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-from bigex.errors import BigexError
+from bigex.errors import BigexError, name_some
 from bigex.options import get_options
 from bigex.store.location import Location, Where, locate
 from bigex.store.locking import sole_writer
+from bigex.store.ownership import FolderKind, foreign
 
 POINTER = ".bigex-pointer"
 _OLD = "old"
 
 
 @contextmanager
-def replacing_folder(
-    dest: Where, *, overwrite: bool, what: str, marker: str, recognise: Callable[[Location], bool]
-) -> Iterator[Location]:
+def replacing_folder(dest: Where, kind: FolderKind, *, overwrite: bool) -> Iterator[Location]:
     """Yield a folder to fill, which becomes ``dest`` if the block ends without an error.
 
-    Parameters
-    ----------
-    dest
-        A path or URL. It is checked on entry, so enter before any long work.
-    overwrite
-        Whether an earlier result may be replaced. An empty folder always may.
-    what
-        The kind of result, for messages: ``"bigex store"``.
-    marker
-        The file that every reader opens first. On object storage it is placed last.
-    recognise
-        Whether a folder is such a result. No other folder is ever deleted.
+    ``dest`` is checked on entry, so enter before any long work. An empty folder may always be
+    replaced, an earlier result with ``overwrite``, and a folder that holds anything else never.
     """
     dest = locate(dest)
-    check = partial(check_folder, dest, overwrite=overwrite, what=what, recognise=recognise)
+    check = partial(check_folder, dest, kind, overwrite=overwrite)
     _check_writable(dest)
     with _disk_errors(dest), sole_writer(dest) as confirm:
         work = _work(dest)
-        _recover(dest, marker)
+        _recover(dest, kind.marker)
         leftovers = work.names()
         confirm()
         for name in leftovers:
@@ -62,7 +51,7 @@ def replacing_folder(
             _swap(new, dest)
         finally:
             if dest.is_local or current(dest) == new:
-                _recover(dest, marker)
+                _recover(dest, kind.marker)
             _discard(new)
 
 
@@ -94,22 +83,27 @@ def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
             work.remove()
 
 
-def check_folder(
-    dest: Location, *, overwrite: bool, what: str, recognise: Callable[[Location], bool]
-) -> None:
+def check_folder(dest: Location, kind: FolderKind, *, overwrite: bool) -> None:
     """Raise if ``replacing_folder`` would refuse ``dest``."""
     _check_writable(dest)
     if dest.is_local and (Path(dest.path).is_mount() or Path.cwd() == Path(dest.path)):
         raise BigexError(f"{dest} is in use as a whole. Name a new folder inside it.")
-    kind = dest.kind()
-    if kind is None or (kind == "directory" and not dest.names()):
+    if (found := dest.kind()) is None:
         return
-    if kind != "directory" or not recognise(current(dest)):
+    folder = current(dest)
+    own = kind.files(folder) if found == "directory" else ()
+    others = foreign(folder.tree(), own) if found == "directory" else [dest.name]
+    if others and not own:
         raise BigexError(
-            f"{dest} exists and is not a {what}, or holds other files too, so it will not be "
-            "replaced. Choose another name."
+            f"{dest} exists and is not a {kind.name}, so it will not be replaced. Choose another "
+            "name."
         )
-    if not overwrite:
+    if others:
+        raise BigexError(
+            f"{dest} holds other files beside its {kind.name}, so it will not be replaced: "
+            f"{name_some(others)}. Move them out, or choose another name."
+        )
+    if own and not overwrite:
         raise _exists(dest)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bigex.store import checksums
 from bigex.store.location import Location
-from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, grid_shape
+from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, chunk_key, grid_shape
 
 Checksums = NDArray[np.uint32]
 Indices = NDArray[np.intp]
@@ -45,10 +45,6 @@ def chunk_shape(
 
 def _even(length: int | None, most: int) -> int:
     return math.ceil(length / math.ceil(length / most)) if length else most
-
-
-def chunk_key(row: int, column: int) -> str:
-    return f"{CHUNKS}/{row}/{column}"
 
 
 def write_chunks(

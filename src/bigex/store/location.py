@@ -83,6 +83,16 @@ class Location:
             return [path.rpartition("/")[2] for path in paths if path != self.path]
         return []
 
+    def tree(self) -> list[str]:
+        """The relative path of each file and link at any depth, and ``name/`` for each folder."""
+        with suppress(FileNotFoundError), self.explained():
+            if self.is_local:
+                return list(_walk(self.path))
+            below = f"{self.path}/"
+            paths = (path for path in self.fs.find(self.path) if path.startswith(below))
+            return [path.removeprefix(below) for path in paths if path != below]
+        return []
+
     def open(self) -> IO[bytes]:
         with self.explained():
             file = Path(self.path).open("rb") if self.is_local else self.fs.open(self.path)  # noqa: SIM115
@@ -193,6 +203,14 @@ def locate(where: Where, storage_options: Mapping[str, Any] | None = None) -> Lo
             "key through the environment, or as storage_options."
         )
     return Location(path.rstrip("/"), shown, fs, secrets)
+
+
+def _walk(folder: str) -> Iterator[str]:
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            yield from (f"{entry.name}/{path}" for path in ("", *_walk(entry.path)))
+        else:
+            yield entry.name
 
 
 def _secrets(url: str, options: Mapping[str, Any]) -> Iterator[str]:

@@ -7,11 +7,13 @@ import json
 import math
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import product
 from typing import Any
 
 from bigex.errors import BigexError
 from bigex.store.atomic import current
 from bigex.store.location import Location, Where, locate
+from bigex.store.ownership import FolderKind
 
 FORMAT_VERSION = 1
 METADATA = "zarr.json"
@@ -102,6 +104,10 @@ def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, in
     return math.ceil(shape[0] / chunks[0]), math.ceil(shape[1] / chunks[1])
 
 
+def chunk_key(row: int, column: int) -> str:
+    return f"{CHUNKS}/{row}/{column}"
+
+
 def is_store(path: Where) -> bool:
     """Whether a path or URL is a bigex store, of any format version."""
     location = locate(path)
@@ -110,13 +116,20 @@ def is_store(path: Where) -> bool:
     return _attributes(read_json(current(location) / METADATA)) is not None
 
 
-def holds_only_a_store(folder: Location) -> bool:
-    """Whether deleting the folder would lose a store and nothing else."""
-    attributes = _attributes(read_json(folder / METADATA))
-    if attributes is None:
-        return False
-    own = {METADATA, VARIABLE, ".DS_Store", *(c["array"] for c in attributes.get("columns", []))}
-    return own.issuperset(folder.names())
+def _files(folder: Location) -> list[str]:
+    stated: Any = _attributes(read_json(folder / METADATA))
+    with suppress(KeyError, TypeError, ArithmeticError):
+        arrays = [column["array"] for column in stated["columns"]]
+        places = product(*map(range, grid_shape(stated["shape"], stated["chunks"])))
+        return [
+            *(METADATA, CHECKSUMS, f"{VARIABLE}/{METADATA}"),
+            *(f"{array}/{name}" for array in arrays for name in (METADATA, "c/0")),
+            *(chunk_key(*place) for place in places),
+        ]
+    return []
+
+
+STORE = FolderKind("bigex store", METADATA, _files)
 
 
 def read_header(store: Location) -> tuple[Location, Header]:

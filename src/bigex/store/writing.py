@@ -12,11 +12,9 @@ from bigex.store import checksums
 from bigex.store.atomic import check_folder, replacing_folder
 from bigex.store.labels import write_labels
 from bigex.store.location import Location, Where, locate, redact
-from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, Header, holds_only_a_store
+from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, STORE, Header
 from bigex.store.source import Source
 from bigex.store.streaming import Written, check_length, write_stream
-
-_WHAT = "bigex store"
 
 
 def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
@@ -24,9 +22,7 @@ def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
 
     ``dest`` is checked before the first block is read. After any error it is as it was.
     """
-    with replacing_folder(
-        dest, overwrite=overwrite, what=_WHAT, marker=METADATA, recognise=holds_only_a_store
-    ) as folder:
+    with replacing_folder(dest, STORE, overwrite=overwrite) as folder:
         check_length(source.n_columns, "sample" if source.rows_are == "gene" else "gene")
         (folder / CHECKSUMS).write_bytes(b"")  # shows workers that they see this folder
         (folder / CHUNKS).make_folder()
@@ -41,7 +37,7 @@ def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
 
 def check_destination(dest: Where, *, overwrite: bool) -> None:
     """Raise now if ``write_source`` would refuse ``dest`` later."""
-    check_folder(locate(dest), overwrite=overwrite, what=_WHAT, recognise=holds_only_a_store)
+    check_folder(locate(dest), STORE, overwrite=overwrite)
 
 
 def _describe(source: Source, written: Written, folder: Location) -> Header:

@@ -1,6 +1,7 @@
 """Saving a fitted model as a folder, and loading it without running any code from it."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,9 +15,11 @@ from bigex.analysis.saved.values import decode, encode
 from bigex.errors import BigexError
 from bigex.progress import doing
 from bigex.store.atomic import current, replacing_folder
+from bigex.store.checksums import checksum
 from bigex.store.location import Location, Where, locate
+from bigex.store.ownership import FolderKind
 
-MANIFEST, FORMAT, FORMAT_VERSION = "model.json", "bigex model", 1
+MANIFEST, FORMAT, FORMAT_VERSION = "model.json", "bigex model", 2
 #: The name of the model's folder among the results of ``bigex classify``.
 MODEL = "model"
 
@@ -57,10 +60,8 @@ def save_model(
             raise BigexError(
                 f"{type(step).__name__} is not a fitted estimator. Fit the model, then save it."
             ) from error
-    replacing = replacing_folder(
-        path, overwrite=overwrite, what=FORMAT, marker=MANIFEST, recognise=holds_only_a_model
-    )
-    with replacing as folder, doing("Saving the model"):
+    kind = FolderKind(FORMAT, MANIFEST, model_files)
+    with replacing_folder(path, kind, overwrite=overwrite) as folder, doing("Saving the model"):
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -68,6 +69,7 @@ def save_model(
             "about": dict(about or {}),
             "model": encode(model, PartWriter(folder)),
         }
+        manifest["crc32c"] = _checksum(manifest)
         (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=1).encode() + b"\n")
 
 
@@ -107,21 +109,32 @@ def read_manifest(path: Where) -> tuple[Location, dict[str, Any]]:
     except (ValueError, RecursionError) as error:
         raise damaged(folder, f"{MANIFEST} is not JSON") from error
     match manifest:
-        case {"format": "bigex model", "format_version": version, "about": dict()}:
-            if version == FORMAT_VERSION:
-                return folder, manifest
+        case {"format": "bigex model", "format_version": int(later)} if later > FORMAT_VERSION:
             raise BigexError(
-                f"{folder} has the model format {version!r}, and this bigex reads the format "
+                f"{folder} has the model format {later}, and this bigex reads the formats up to "
                 f"{FORMAT_VERSION}. Upgrade bigex."
             )
+        case {"format": "bigex model", "format_version": version, "about": dict()}:
+            # Only version 1 has no checksum, so no single edit makes a later model pass for one.
+            stated = manifest.pop("crc32c", None)
+            if stated != (None if version == 1 else _checksum(manifest)):
+                raise damaged(folder, f"{MANIFEST} is not the file that was written")
+            return folder, manifest
     raise BigexError(f"{folder} is not a model that bigex saved. Name the folder of one.")
 
 
-def holds_only_a_model(folder: Location) -> bool:
-    """Whether deleting the folder would lose a saved model and nothing else."""
-    if not {MANIFEST} <= set(folder.names()) <= {MANIFEST, PARTS, ".DS_Store"}:
-        return False
-    return FORMAT.encode() in (folder / MANIFEST).read_bytes()
+def model_files(folder: Location) -> list[str]:
+    """The files of the model in a folder, if there is one. It may be too damaged to load."""
+    if (folder / MANIFEST).kind() != "file":
+        return []
+    text = (folder / MANIFEST).read_bytes().decode(errors="replace")
+    parts = (f"{PARTS}/{number}" for number in re.findall(r'"part":\s*(\d+)', text))
+    return [MANIFEST, *parts] if re.search(rf'"format":\s*"{FORMAT}"', text) else []
+
+
+def _checksum(manifest: dict[str, Any]) -> int:
+    """Of the content and not the spacing, which Git on Windows changes at each line's end."""
+    return checksum(json.dumps(manifest, separators=(",", ":")).encode())
 
 
 def steps_of(model: Any) -> list[Any]:
