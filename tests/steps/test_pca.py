@@ -3,12 +3,18 @@ import pytest
 from matrices import labelled
 from numpy.testing import assert_allclose
 from sklearn import decomposition
-from sklearn.exceptions import ConvergenceWarning
 
 import bigex as bx
 from bigex.engine import svd
 
 SHAPES = [(30, 400), (400, 30), (200, 500), (500, 200)]
+
+
+@pytest.fixture(params=["Gram", "Lanczos"])
+def route(request, monkeypatch):
+    """Matrices of these sizes are iterated on only if no Gram matrix is allowed."""
+    if request.param == "Lanczos":
+        monkeypatch.setattr(svd, "WIDEST_GRAM", 0)
 
 
 def with_spectrum(shape, decay, seed=0):
@@ -23,7 +29,7 @@ def reference(values, k):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("lazy", [False, True])
-def test_attributes_and_signs_match_scikit_learn(shape, lazy):
+def test_attributes_and_signs_match_scikit_learn(shape, lazy, route):
     values = with_spectrum(shape, 0.8) + 3
     ours, theirs = bx.PCA(6).fit(labelled(values, 90) if lazy else values), reference(values, 6)
     for name in ["explained_variance_", "explained_variance_ratio_", "singular_values_", "mean_"]:
@@ -53,7 +59,7 @@ def hard_cases(shape):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", SHAPES)
-def test_variances_are_accurate_on_hard_data(shape):
+def test_variances_are_accurate_on_hard_data(shape, route):
     for name, values in hard_cases(shape):
         ours = bx.PCA(10).fit(values)
         expected = reference(values, 10).explained_variance_
@@ -65,7 +71,7 @@ def test_variances_are_accurate_on_hard_data(shape):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("rank", [0, 3])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_more_components_than_the_rank(shape, rank, dtype):
+def test_more_components_than_the_rank(shape, rank, dtype, route):
     rng = np.random.default_rng(0)
     values = (rng.integers(9, size=(shape[0], rank)) @ rng.integers(9, size=(rank, shape[1]))) + 1
     ours = bx.PCA(8).fit(values.astype(dtype))
@@ -74,9 +80,10 @@ def test_more_components_than_the_rank(shape, rank, dtype):
     assert_allclose(ours.components_ @ ours.components_.T, np.eye(8), atol=1e-4)
 
 
-@pytest.mark.parametrize(("k", "shorter_side"), [(2, False), (30, True)])
+@pytest.mark.parametrize(("k", "shorter_side"), [(2, False), (20, True)])
 def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorter_side):
     values, widths = with_spectrum((200, 500), 0.9), []
+    monkeypatch.setattr(svd, "WIDEST_GRAM", 0)
     monkeypatch.setattr("bigex.steps.pca.LARGEST_BLOCK", 10_000)
     monkeypatch.setattr(
         "bigex.steps.pca.leading_spectrum",
@@ -87,10 +94,36 @@ def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorte
     assert_allclose(ours.explained_variance_, reference(values, k).explained_variance_, rtol=1e-5)
 
 
-def test_it_says_so_when_it_cannot_converge(monkeypatch):
+def test_not_converging_is_an_error(monkeypatch):
     monkeypatch.setattr(svd, "MOST_PASSES", 3)
-    with pytest.warns(ConvergenceWarning, match="may be off by"):
-        bx.PCA(10).fit(np.random.default_rng(0).normal(size=(500, 400)))
+    with pytest.raises(bx.BigexError, match="did not converge in 3 passes"):
+        bx.PCA(10).fit(np.random.default_rng(0).normal(size=(900, 800)))
+
+
+@pytest.mark.parametrize("fault", ["value", "vector", "repeat"])
+def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault):
+    solve = svd._solve
+
+    def spoiled(tall, k):
+        values, vectors, precision = solve(tall, k)
+        if fault == "value":
+            values[2] *= 1.01
+        elif fault == "vector":
+            vectors[:, 1:3] = vectors[:, 1:3] @ [[0.96, 0.28], [-0.28, 0.96]]
+        else:
+            values[2], vectors[:, 2] = values[1], vectors[:, 1]
+        return svd.Spectrum(values, vectors, precision)
+
+    monkeypatch.setattr(svd, "_solve", spoiled)
+    with pytest.raises(bx.BigexError, match="did not converge"):
+        bx.PCA(3).fit(with_spectrum((200, 50), 0.8))
+
+
+def test_an_ordinary_cohort():
+    X = bx.Log2().transform(bx.simulate(100, 1000, random_state=0))
+    values = bx.StandardScaler().fit_transform(X).values
+    expected = reference(values, 10).explained_variance_
+    assert_allclose(bx.PCA(10).fit(values).explained_variance_, expected, rtol=1e-5)
 
 
 def test_missing_values_are_refused_by_name():

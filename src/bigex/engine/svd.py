@@ -1,14 +1,20 @@
-"""The leading singular values of a tall matrix, by passes over its bands."""
+"""The leading singular values of a tall matrix, by passes over its bands.
+
+A narrow matrix is factorized through its Gram matrix, and a wide one by block Lanczos iteration.
+Both square the values, so each moves to a finer method when the values span more than it resolves.
+"""
 
 import operator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from bigex.engine import budget
 from bigex.engine.bands import Matrix, fold
+from bigex.errors import BigexError
 from bigex.kernels import Array
-from bigex.kernels.projections import gram_product, join_triangles, triangle
+from bigex.kernels.projections import gram, gram_product, join_triangles, triangle
 
 #: The bound on each squared value's relative error, at which iteration stops.
 TOLERANCE = 1e-5
@@ -17,10 +23,12 @@ SPARE = 14
 MOST_PASSES = 200
 #: The basis restarts at this many blocks, or at fewer if the budget is short.
 MOST_BLOCKS, LEAST_BLOCKS = 16, 4
+#: One Gram matrix costs less than iteration up to this many blocks, and this many columns.
+GRAM_BLOCKS, WIDEST_GRAM = 32, 2048
 #: The ratios of largest to smallest squared value that products can resolve in each precision.
-RESOLVED_IN_FLOAT32, RESOLVED_IN_FLOAT64 = 1e3, 1e9
-#: A full SVD takes this many times the memory of its square matrix.
-SVD_COPIES = 10
+RESOLVED: dict[Any, float] = {np.float32: 1e3, np.float64: 1e9}
+#: Factorizing a square matrix takes this many times its memory.
+SVD_COPIES, GRAM_COPIES = 10, 4
 
 
 class Tall(NamedTuple):
@@ -33,81 +41,147 @@ class Tall(NamedTuple):
     def fold(self, function: Any, combine: Any, **shared: Any) -> Any:
         return fold(function, combine, self.matrix, self.left, right=self.right, **shared)
 
+    def times_gram(self, rows: Array, precision: Any) -> Array:
+        """rows · tallᵀ · tall. One pass."""
+        product = self.fold(gram_product, operator.add, vectors=rows.astype(precision, copy=False))
+        return np.asarray(product, np.float64)
+
 
 class Spectrum(NamedTuple):
-    """Singular values, right singular vectors as columns, and the error bound if it was missed."""
+    """Singular values, right singular vectors as columns, and the type that they were found in."""
 
     values: Array
     vectors: Array
-    shortfall: float = 0.0
+    precision: Any
 
 
 def leading_spectrum(tall: Tall, k: int) -> Spectrum:
-    """The ``k`` largest singular values."""
-    width, block = len(tall.right), 8 * -(-(k + SPARE) // 8)
-    if width > LEAST_BLOCKS * block:
-        return _by_krylov(tall, k, block, np.dtype(tall.matrix.dtype))
-    return _by_qr(tall, k, None)
+    """The ``k`` largest singular values. Raises unless they pass a check of their own."""
+    spectrum = _solve(tall, k)
+    _verify(tall, spectrum)
+    return spectrum
+
+
+def is_direct(width: int, k: int) -> bool:
+    """Whether one pass factorizes a matrix of this width."""
+    return not _can_iterate(width, k) or width <= min(GRAM_BLOCKS * _block(k), WIDEST_GRAM)
+
+
+def _solve(tall: Tall, k: int) -> Spectrum:
+    width, own = len(tall.right), tall.matrix.dtype.type
+    if not is_direct(width, k):
+        return _by_lanczos(tall, k, own)
+    iterable = _can_iterate(width, k)
+    for precision in dict.fromkeys([own if iterable else np.float64, np.float64]):
+        spectrum = _by_gram(tall, k, precision)
+        if _is_resolved(spectrum.values**2, precision):
+            return spectrum
+    return _by_lanczos(tall, k, np.float64) if iterable else _by_qr(tall, k, None)
+
+
+def _block(k: int) -> int:
+    return 8 * -(-(k + SPARE) // 8)
+
+
+def _can_iterate(width: int, k: int) -> bool:
+    """A full basis must leave room for one more block at right angles to it."""
+    return width >= (LEAST_BLOCKS + 1) * _block(k)
+
+
+def _is_resolved(squares: Array, precision: Any) -> bool:
+    return bool(squares[0] < RESOLVED[precision] * squares[-1])
+
+
+def _by_gram(tall: Tall, k: int, precision: Any) -> Spectrum:
+    width = len(tall.right)
+    _check_room(tall, GRAM_COPIES * 8 * width**2)
+    product = tall.fold(gram, operator.add, precision=precision)
+    squares, vectors = eigh(product, subset_by_index=(width - k, width - 1), overwrite_a=True)
+    return Spectrum(np.sqrt(squares[::-1].clip(0)), vectors[:, ::-1], precision)
 
 
 def _by_qr(tall: Tall, k: int, basis: Array | None) -> Spectrum:
     """One pass, as accurate as a full SVD within the span of ``basis``."""
-    if basis is None and not isinstance(tall.matrix, np.ndarray):
-        budget.concurrency(budget.SMALLEST_BAND, shared_bytes=SVD_COPIES * 8 * len(tall.right) ** 2)
-    _, values, vectors = np.linalg.svd(tall.fold(triangle, join_triangles, basis=basis))
-    return Spectrum(values[:k], vectors[:k].T if basis is None else basis @ vectors[:k].T)
+    if basis is None:
+        _check_room(tall, SVD_COPIES * 8 * len(tall.right) ** 2)
+    _, values, rows = np.linalg.svd(tall.fold(triangle, join_triangles, basis=basis))
+    return Spectrum(values[:k], rows[:k].T if basis is None else basis @ rows[:k].T, np.float64)
 
 
-def _by_krylov(tall: Tall, k: int, block: int, precision: np.dtype[Any]) -> Spectrum:
+def _by_lanczos(tall: Tall, k: int, precision: Any) -> Spectrum:
     """Block Lanczos on tallᵀ·tall, with full reorthogonalization and thick restarts."""
-    width = len(tall.right)
-    size = block * min(width // block, _affordable_blocks(tall.matrix, 8 * width * block))
+    width, block = len(tall.right), _block(k)
+    size = block * min(width // block - 1, _affordable_blocks(tall, 8 * width * block))
     basis, projected = np.empty((size, width)), np.zeros((size, size))
-    outside, used = np.random.default_rng(0).standard_normal((block, width)), 0
-    squares, mixes, error = np.empty(0), np.empty((0, 0)), np.inf
+    residual, used = np.random.default_rng(0).standard_normal((block, width)), 0
+    ritz_values, ritz_vectors = np.empty(0), np.empty((0, 0))
 
     for _ in range(MOST_PASSES):
-        outside = _orthonormal(outside, basis[:used])
+        residual = _orthonormal(residual, basis[:used])
         if used == size:
             used = size // block // 2 * block
-            basis[:used] = mixes[:, :used].T @ basis
-            projected[:used, :used] = np.diag(squares[:used])
-        basis[used : used + block], used = outside, used + block
-        outside = outside.astype(precision, copy=False)
-        outside = tall.fold(gram_product, operator.add, vectors=outside).astype(np.float64)
-        projected[used - block : used, :used] = overlap = outside @ basis[:used].T
-        outside -= overlap @ basis[:used]
-        squares, mixes = (part[..., ::-1] for part in np.linalg.eigh(projected[:used, :used]))
+            basis[:used] = ritz_vectors[:, :used].T @ basis
+            projected[:used, :used] = np.diag(ritz_values[:used])
+        basis[used : used + block], used = residual, used + block
+        residual = tall.times_gram(residual, precision)
+        projected[used - block : used, :used] = overlap = residual @ basis[:used].T
+        residual -= overlap @ basis[:used]
+        ritz_values, ritz_vectors = (p[..., ::-1] for p in np.linalg.eigh(projected[:used, :used]))
 
-        if precision == np.float32 and squares[0] > RESOLVED_IN_FLOAT32 * squares[k - 1]:
+        if precision == np.float32 and not _is_resolved(ritz_values[:k], precision):
             if used > 2 * block:  # before that, the small values have yet to be found
                 del basis
-                return _by_krylov(tall, k, block, np.dtype(np.float64))
-        elif (error := _error_bound(squares, mixes[-block:, :k], outside)) <= TOLERANCE:
+                return _by_lanczos(tall, k, np.float64)
+        elif _error_bound(ritz_values, ritz_vectors[-block:, :k], residual) <= TOLERANCE:
             break
+    else:
+        raise _unconverged(f"in {MOST_PASSES} passes")
 
-    if squares[0] >= RESOLVED_IN_FLOAT64 * squares[k - 1]:
-        return _by_qr(tall, k, np.vstack([basis[:used], _orthonormal(outside, basis[:used])]).T)
-    vectors = basis[:used].T @ mixes[:, :k]
-    return Spectrum(np.sqrt(squares[:k]), vectors, 0.0 if error <= TOLERANCE else error)
+    if not _is_resolved(ritz_values[:k], np.float64):
+        return _by_qr(tall, k, np.vstack([basis[:used], _orthonormal(residual, basis[:used])]).T)
+    return Spectrum(np.sqrt(ritz_values[:k]), basis[:used].T @ ritz_vectors[:, :k], precision)
 
 
-def _error_bound(squares: Array, last_mixes: Array, outside: Array) -> float:
+def _verify(tall: Tall, spectrum: Spectrum) -> None:
+    """Multiply the vectors by the matrix afresh, which trusts nothing that a solver kept."""
+    rows, squares = spectrum.vectors.T, spectrum.values**2
+    residual = tall.times_gram(rows, spectrum.precision)
+    residual -= squares[:, None] * rows
+    lengths = np.sqrt(np.einsum("ij,ij->i", residual, residual))
+    # A value's error is about the square of its vector's residual.
+    allowed = 2 * TOLERANCE**0.5 * squares + 1000 * np.finfo(spectrum.precision).eps * squares[0]
+    skew = np.abs(rows @ rows.T - np.eye(len(rows))).max()
+    if not ((lengths <= allowed).all() and skew <= TOLERANCE):
+        raise _unconverged("to components that pass their check")
+
+
+def _unconverged(how: str) -> BigexError:
+    return BigexError(
+        f"PCA did not converge {how}. Ask for another number of components, or keep fewer genes."
+    )
+
+
+def _error_bound(ritz_values: Array, last_rows: Array, residual: Array) -> float:
     """The worst relative error: a residual squared over its gap to the rest of the spectrum."""
-    block, k = last_mixes.shape
-    if len(squares) == block:
+    block, k = last_rows.shape
+    if len(ritz_values) == block:
         return np.inf
-    residuals = np.abs(((outside @ outside.T) @ last_mixes * last_mixes).sum(0))
-    noise = 100 * np.finfo(float).eps * squares[0] + np.finfo(float).tiny
-    gaps = np.maximum(squares[:k] - squares[block - 1], np.sqrt(residuals) + noise)
-    return float((residuals / gaps / np.maximum(squares[:k], noise / TOLERANCE)).max())
+    squares = np.abs(((residual @ residual.T) @ last_rows * last_rows).sum(0))
+    noise = 100 * np.finfo(float).eps * ritz_values[0] + np.finfo(float).tiny
+    gaps = np.maximum(ritz_values[:k] - ritz_values[block - 1], np.sqrt(squares) + noise)
+    return float((squares / gaps / np.maximum(ritz_values[:k], noise / TOLERANCE)).max())
 
 
-def _affordable_blocks(tall: Matrix, block_bytes: int) -> int:
-    if isinstance(tall, np.ndarray):
+def _check_room(tall: Tall, size: int) -> None:
+    if not isinstance(tall.matrix, np.ndarray):
+        budget.concurrency(budget.SMALLEST_BAND, shared_bytes=size)
+
+
+def _affordable_blocks(tall: Tall, block_bytes: int) -> int:
+    if isinstance(tall.matrix, np.ndarray):
         return MOST_BLOCKS
     working = 6  # blocks beside the basis: products, and temporaries of the orthogonalization
-    budget.concurrency(budget.SMALLEST_BAND, shared_bytes=(LEAST_BLOCKS + working) * block_bytes)
+    _check_room(tall, (LEAST_BLOCKS + working) * block_bytes)
     return min(MOST_BLOCKS, max(LEAST_BLOCKS, budget.room() // 2 // block_bytes - working))
 
 
@@ -116,13 +190,13 @@ def _orthonormal(rows: Array, basis: Array) -> Array:
 
     Whitening twice through the small Gram matrix is as good as QR here, and several times quicker.
     """
-    squares, mixes = np.linalg.eigh(rows @ rows.T)
-    if squares[0] > 1e-12 * squares[-1]:
-        rows = (mixes / np.sqrt(squares)).T @ rows
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    if values[0] > 1e-12 * values[-1]:
+        rows = (vectors / np.sqrt(values)).T @ rows
         rows -= rows @ basis.T @ basis
-        squares, mixes = np.linalg.eigh(rows @ rows.T)
-        if squares[0] > 0.1:
-            return np.asarray((mixes / np.sqrt(squares)).T @ rows)
+        values, vectors = np.linalg.eigh(rows @ rows.T)
+        if values[0] > 0.1:
+            return np.asarray((vectors / np.sqrt(values)).T @ rows)
     for _ in range(3):
         rows = np.linalg.qr((rows - rows @ basis.T @ basis).T)[0].T
     return rows

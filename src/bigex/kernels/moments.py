@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel
 from bigex.kernels.values import refuse_infinite
 
 #: The accumulators of this many columns stay in the fastest cache.
 _TILE = 512
+#: The squares of larger values cannot be added up in float64.
+LARGEST = 1e145
 
 
 class Moments(NamedTuple):
@@ -28,7 +31,17 @@ class Moments(NamedTuple):
         with np.errstate(invalid="ignore"):
             return np.minimum(np.maximum(self.total / self.n, self.low), self.high)
 
+    @property
+    def overflowed(self) -> Array:
+        """The columns whose sums are beyond float64."""
+        return np.asarray(np.maximum(self.high, -self.low) > LARGEST)
+
     def variance(self, ddof: int = 0) -> Array:
+        if self.overflowed.any():
+            raise BigexError(
+                f"A gene has a value beyond ±{LARGEST:g}, which is too large to have a variance. "
+                "Log, clip or standardize the values first."
+            )
         return self.squares / np.where(self.n > ddof, self.n - ddof, np.nan)
 
 
@@ -47,7 +60,8 @@ def moments_of(band: Array, rows: NDArray[np.intp] | None = None) -> Moments:
 def combine(a: Moments, b: Moments) -> Moments:
     """The moments of two sets of rows together, by Chan's formula, which does not cancel."""
     n, both = a.n + b.n, a.n * b.n
-    between = np.where(both > 0, (a.mean - b.mean) ** 2 * both / np.maximum(n, 1), 0)
+    with np.errstate(over="ignore"):  # ``variance`` refuses such columns
+        between = np.where(both > 0, (a.mean - b.mean) ** 2 * (both / np.maximum(n, 1)), 0)
     low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
     return Moments(n, a.total + b.total, a.squares + b.squares + between, low, high)
 

@@ -5,16 +5,19 @@ centres it without a copy.
 """
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from bigex.kernels import Array
 from bigex.kernels.jit import any_layout
 from bigex.kernels.moments import Moments, moments_of
-from bigex.kernels.values import refuse_missing, rescale
+from bigex.kernels.values import refuse_missing, refuse_overflow, rescale
 
 #: Factorizing makes four float64 copies, so a tall band is taken this many values at a time.
 FACTORED_AT_ONCE = 2**19
+#: A Gram matrix is made of pieces of this many values, which bounds their copies and rounding.
+MULTIPLIED_AT_ONCE = 2**21
 
 
 def complete_moments(band: Array) -> Moments:
@@ -26,11 +29,12 @@ def complete_moments(band: Array) -> Moments:
 
 def project(band: Array, mean: Array, axes: Array) -> Array:
     """Centring comes first: done after the product, it would cancel an offset's worth of digits."""
-    with np.errstate(invalid="ignore"):
-        scores = rescale(band, mean, np.ones_like(mean), 0.0) @ axes.T
+    with np.errstate(invalid="ignore", over="ignore"):
+        scores = (rescale(band, mean, np.ones_like(mean), 0.0) @ axes.T).astype(band.dtype)
     if not np.isfinite(scores).all():
         refuse_missing(band, "PCA")
-    return np.asarray(scores, band.dtype)
+        refuse_overflow(band, np.isfinite(scores).all(axis=1, keepdims=True))
+    return np.asarray(scores)
 
 
 @any_layout
@@ -52,17 +56,31 @@ def gram_product(band: Array, left: Array, right: Array, vectors: Array) -> Arra
 
 
 @any_layout
+def gram(band: Array, left: Array, right: Array, precision: type[np.floating[Any]]) -> Array:
+    """bandᵀ · band, from products in ``precision`` that are added up in float64."""
+    total = np.zeros((len(right), len(right)))
+    for rows in _pieces(band, MULTIPLIED_AT_ONCE // len(right)):
+        piece = band[rows] - np.outer(left[rows], right) if right.any() else band[rows]
+        piece = piece.astype(precision, copy=False)
+        total += piece.T @ piece
+    return total
+
+
+@any_layout
 def triangle(band: Array, left: Array, right: Array, basis: Array | None) -> Array:
     """The R of a float64 QR factorization, which has the singular values of the band."""
     if basis is not None:
         return _r(times(band, left, right, basis))
-    step = max(FACTORED_AT_ONCE // len(right), 8 * len(right))
-    pieces = (slice(start, start + step) for start in range(0, len(band), step))
+    pieces = _pieces(band, max(FACTORED_AT_ONCE // len(right), 8 * len(right)))
     return reduce(join_triangles, (_r(band[rows] - np.outer(left[rows], right)) for rows in pieces))
 
 
 def join_triangles(a: Array, b: Array) -> Array:
     return _r(np.vstack([a, b]))
+
+
+def _pieces(band: Array, height: int) -> list[slice]:
+    return [slice(start, start + height) for start in range(0, len(band), height)]
 
 
 def _r(matrix: Array) -> Array:

@@ -54,6 +54,12 @@ def refuse_missing(band: Array, method: str) -> None:
     )
 
 
+def refuse_overflow(band: Array, is_sound: Array) -> None:
+    """Complain about a finite value whose result, or whose row's, is not."""
+    kind = "float32. Give the values as float64" if band.itemsize == 4 else "a float. Clip it"
+    refuse(band, np.isfinite(band) & ~is_sound, f"Its result is too large for {kind}.")
+
+
 @kernel
 def take_columns(band: Array, columns: NDArray[np.uint32]) -> Array:
     result = np.empty((len(band), len(columns)), band.dtype)
@@ -63,14 +69,23 @@ def take_columns(band: Array, columns: NDArray[np.uint32]) -> Array:
     return result
 
 
-@kernel
 def rescale(band: Array, shift: Array, factor: Array, base: float) -> Array:
     """(x − shift) × factor + base, with a shift and a factor for each column."""
     result = np.empty_like(band)
+    if _rescale(band, shift, factor, base, result):
+        refuse_overflow(band, ~np.isinf(result))
+    return result
+
+
+@kernel
+def _rescale(band: Array, shift: Array, factor: Array, base: float, out: Array) -> bool:
+    """Gives whether any result is infinite."""
+    infinite = False
     for row in range(len(band)):
         for column in range(band.shape[1]):
-            result[row, column] = (band[row, column] - shift[column]) * factor[column] + base
-    return result
+            out[row, column] = (band[row, column] - shift[column]) * factor[column] + base
+            infinite |= abs(out[row, column]) == np.inf
+    return infinite
 
 
 @kernel
