@@ -3,10 +3,12 @@
 import gc
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -173,6 +175,32 @@ def test_tasks_spread_from_what_they_share_and_then_stay_with_their_bands(client
     _, first, second = collect(again).T
     assert len(set(first)) == 2
     assert_array_equal(second, first)
+
+
+def test_a_model_outlives_its_client_if_it_was_pickled(address, files):
+    X = bx.open(files / "cohort.zarr")[:300]
+    with Client(address):
+        model = bx.KNeighborsClassifier(3).fit(X, "tissue")
+        expected, pickled = model.predict(X), pickle.dumps(model)
+        with dask.config.set(scheduler="threads"):
+            assert_array_equal(model.predict(X), expected)
+    assert_array_equal(pickle.loads(pickled).predict(X), expected)
+    for use in (partial(pickle.dumps, model), partial(model.predict, X)):
+        with pytest.raises(bx.BigexError, match="client has closed"):
+            use()
+
+
+def test_a_job_with_no_workers_says_that_it_waits(monkeypatch, caplog):
+    monkeypatch.setattr("bigex.engine.running.SECONDS_BETWEEN_ROLL_CALLS", 0.05, raising=False)
+    where = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=0, processes=False, **where) as client, ThreadPoolExecutor(1) as pool:
+        fitting = pool.submit(bx.SumFilter(0).fit, dask.array.ones((4, 2)))
+        deadline = time.monotonic() + 20
+        while "no workers" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.05)
+        client.cluster.scale(1)
+        assert_array_equal(fitting.result().sums_, [4, 4])
+    assert caplog.text.count("The cluster has no workers") == 1
 
 
 def test_a_bad_value_is_named_as_it_is_on_threads(client, files):

@@ -3,7 +3,15 @@
 Each name is imported on first use, because the whole stack takes seconds to load.
 """
 
+import importlib
+
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:  # a program that uses bigex may start joblib's workers at any time
+        importlib.import_module("bigex.engine.jobs")
+    return _load(name)

@@ -1,5 +1,7 @@
 """Process-wide settings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -10,10 +12,16 @@ from bigex.errors import BigexError
 
 @dataclass(frozen=True)
 class Options:
+    """The arguments of ``set_options``. In a worker of joblib, ``jobs`` processes share the
+    threads, and the memory beyond the ``taken`` bytes of the process that started them.
+    """
+
     memory: int | None = None
     threads: int | None = None
     scratch: Path | None = None
     progress: bool = True
+    jobs: int = 1
+    taken: int = 0
 
 
 class Changes(TypedDict, total=False):
@@ -57,7 +65,7 @@ class set_options:
         global _current
         checked: dict[str, Any] = dict(changes)
         if (memory := changes.get("memory")) is not None:
-            checked["memory"] = _parse_size(memory)
+            checked |= {"memory": _parse_size(memory), "jobs": 1, "taken": 0}
         if (threads := changes.get("threads")) is not None and threads < 1:
             raise BigexError(f"threads must be at least 1, not {threads}.")
         if (scratch := changes.get("scratch")) is not None:
@@ -72,6 +80,17 @@ class set_options:
     def __exit__(self, *_: object) -> None:
         global _current
         _current = self._before
+
+
+@contextmanager
+def options_replaced(options: Options) -> Iterator[None]:
+    """Take on another process's settings for the length of a block."""
+    global _current
+    before, _current = _current, options
+    try:
+        yield
+    finally:
+        _current = before
 
 
 def _parse_size(size: int | str) -> int:

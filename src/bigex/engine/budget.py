@@ -2,16 +2,17 @@
 
 import ctypes
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import psutil
 from dask.system import CPU_COUNT
 
 from bigex.engine.cluster import active_client, workers
+from bigex.engine.limits import available
 from bigex.errors import BigexError
-from bigex.options import get_options
+from bigex.options import Options, get_options
 
 MiB = 2**20
 
@@ -24,6 +25,7 @@ MARGIN = 32 * MiB
 DEFAULT_SHARE = 0.5
 #: The least room in which every step can work, even if the runtime outgrows its estimate.
 LEAST_ROOM = 160 * MiB
+LEAST_BUDGET = RUNTIME + MARGIN + LEAST_ROOM
 #: The allocator reuses blocks of this size, where larger ones cost a page fault for every page.
 USUAL_BAND = 24 * MiB
 #: For work on pairs of bands, whose number grows with the square of the bands'.
@@ -46,7 +48,8 @@ _promised: list[int] = []
 
 
 def cores() -> int:
-    return get_options().threads or int(CPU_COUNT)
+    options = get_options()
+    return max(1, (options.threads or int(CPU_COUNT)) // options.jobs)
 
 
 def machines() -> int:
@@ -57,10 +60,22 @@ def machines() -> int:
 
 def room(*, runtime: int = RUNTIME) -> int:
     """The bytes that work may still take. Negative if the budget is spent already."""
-    limit = get_options().memory
-    if limit is None:
-        return int(_available() * DEFAULT_SHARE)
+    if (limit := _limit(get_options())) is None:
+        return int(available() * DEFAULT_SHARE / get_options().jobs)
     return limit - max(_resident(), runtime, *_promised) - MARGIN
+
+
+def divided(jobs: int) -> Options:
+    """The settings for each of ``jobs`` worker processes, which this one waits for."""
+    options = get_options()
+    taken = options.taken + options.jobs * (_resident() + MARGIN)
+    return replace(options, jobs=options.jobs * jobs, taken=taken)
+
+
+def holds_a_process(options: Options) -> bool:
+    """Whether a new process with these settings could fit every step."""
+    limit = _limit(options)
+    return (available() * DEFAULT_SHARE / options.jobs if limit is None else limit) >= LEAST_BUDGET
 
 
 @contextmanager
@@ -102,8 +117,8 @@ def band_rows(row_bytes: int, largest: int = USUAL_BAND) -> int:
 
 def check_budget() -> None:
     """Refuse, before the first step, a budget that a later step could find too small."""
-    limit = get_options().memory
-    if limit is not None and limit < RUNTIME + MARGIN + LEAST_ROOM and not active_client():
+    limit = _limit(get_options())
+    if limit is not None and limit < LEAST_BUDGET and not active_client():
         raise BigexError(_too_small(RUNTIME + LEAST_ROOM - limit))
 
 
@@ -147,18 +162,23 @@ def _room_on_workers() -> int | None:
     )
 
 
+def _limit(options: Options) -> int | None:
+    """This process's part of the budget, if one was set."""
+    return None if options.memory is None else (options.memory - options.taken) // options.jobs
+
+
 def _too_small(shortfall: int) -> str:
-    limit = get_options().memory
+    limit, jobs = get_options().memory, get_options().jobs
     if limit is None:
         return (
-            f"This work needs {format_size(shortfall / DEFAULT_SHARE)} more memory than is "
+            f"This work needs {format_size(jobs * shortfall / DEFAULT_SHARE)} more memory than is "
             "available. Free some, or keep fewer genes."
         )
-    least = format_size(limit + shortfall + MARGIN)
+    least = format_size(limit + jobs * (shortfall + MARGIN))
     return (
         f"A memory budget of {format_size(limit)} is too small: this work needs at least {least}, "
         f"Python and its libraries included. Pass --memory {least}, or call "
-        f"set_options(memory={least!r})."
+        f"set_options(memory={least!r})." + f" Or run fewer than {jobs} jobs at once." * (jobs > 1)
     )
 
 
@@ -171,10 +191,3 @@ def _resident() -> int:
 def _call_glibc(name: str, *arguments: int) -> None:
     if psutil.LINUX and (function := getattr(ctypes.CDLL(None), name, None)):
         function(*arguments)
-
-
-def _available() -> int:
-    from distributed.system import MEMORY_LIMIT  # knows cgroups, and so containers and batch jobs
-
-    limit = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * MiB or MEMORY_LIMIT
-    return int(min(psutil.virtual_memory().available, limit - psutil.Process().memory_info().rss))

@@ -1,10 +1,12 @@
 """Running tasks inside the budget: on threads, on a cluster or on the user's own scheduler."""
 
 import functools
+import queue
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import dask.threaded
@@ -13,13 +15,20 @@ from dask.local import get_async, get_sync
 from threadpoolctl import ThreadpoolController
 
 from bigex.engine import budget
-from bigex.engine.cluster import active_client, placed
+from bigex.engine.cluster import active_client, placed, workers
 from bigex.engine.scratch import Overflow
-from bigex.progress import track
+from bigex.progress import say, track
 
 Graph = Mapping[Any, Any]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+SECONDS_BETWEEN_ROLL_CALLS = 3
+
+#: The caps on BLAS's threads that are in force, and what undoes the first of them.
+_caps: list[int] = []
+_uncapped = ExitStack()
+_capping = threading.Lock()
 
 
 def run(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
@@ -47,8 +56,6 @@ def run(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
 
 def submit(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
     """Compute ``keys`` on the active cluster and leave the results there, as futures."""
-    from distributed import as_completed
-
     from bigex.engine.workers import Preparation
 
     client = active_client()
@@ -56,12 +63,28 @@ def submit(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
     budget.check_workers(task_bytes)
     client.register_plugin(Preparation())
     futures = list(client.get(placed(graph), list(keys), sync=False))
+    wait_for(futures)
+    return futures
+
+
+def wait_for(futures: Sequence[Any]) -> None:
+    """Wait for tasks on a cluster, raising the first error, and say so if no worker is left."""
+    client, finished = futures[0].client, queue.SimpleQueue[Any]()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    done, is_deserted = 0, False
     with track() as report:
-        for done, future in enumerate(as_completed(futures, loop=client.loop), start=1):
+        while done < len(futures):
+            try:
+                future = finished.get(timeout=SECONDS_BETWEEN_ROLL_CALLS)
+            except queue.Empty:
+                was_deserted, is_deserted = is_deserted, not workers(client)
+                if is_deserted and not was_deserted:
+                    say("The cluster has no workers. This job waits, and goes on when one joins.")
+                continue
             if future.status != "finished":
                 future.result()
-            report(done / len(futures))
-    return futures
+            report((done := done + 1) / len(futures))
 
 
 def threaded(
@@ -86,9 +109,24 @@ def threaded(
 
 @contextmanager
 def blas_threads(count: int) -> Iterator[None]:
-    """Cap BLAS's own threads, which would otherwise multiply with ours."""
-    with _blas().limit(limits=count):
+    """Cap BLAS's own threads, which would otherwise multiply with ours.
+
+    The setting is the whole process's, so caps that overlap may end in any order.
+    """
+    with _capping:
+        limiter = _blas().limit(limits=min([count, *_caps]))
+        if not _caps:
+            _uncapped.enter_context(limiter)
+        _caps.append(count)
+    try:
         yield
+    finally:
+        with _capping:
+            _caps.remove(count)
+            if _caps:
+                _blas().limit(limits=min(_caps))
+            else:
+                _uncapped.close()
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask.array as da
@@ -16,6 +16,7 @@ from bigex.engine.cluster import active_client
 from bigex.engine.plans import Plan, even_heights, keyed, plan_of, spans, unique
 from bigex.engine.running import run, submit
 from bigex.engine.scratch import Held, Parked
+from bigex.errors import BigexError
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,30 @@ class Staged:
     def matrix(self) -> Matrix:
         if self.whole is not None:
             return self.whole
-        tasks = [Task(None, operator.call, load) for load in self.loaders]
+        tasks = [Task(None, operator.call, load) for load in self.reachable().loaders]
         return Plan(tasks, self.heights, self.width, self.dtype).array("staged")
 
     @property
     def remote(self) -> bool:
         return isinstance(self.loaders[0], TaskRef)
+
+    def reachable(self) -> "Staged":
+        """The same bands for the scheduler now in use, fetched if they lie on another."""
+        if not self.remote or self.loaders[0].client is active_client():
+            return self
+        return replace(self, loaders=self._fetched())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        loaders = self._fetched() if self.remote else self.loaders
+        return Staged, (loaders, self.heights, self.width, self.dtype, self.whole)
+
+    def _fetched(self) -> list[Any]:
+        if self.loaders[0].client.status != "running":
+            raise BigexError(
+                "This model's training set was on a cluster whose client has closed. Fit it again, "
+                "and save or pickle it before the client closes."
+            )
+        return [future.result() for future in self.loaders]
 
 
 def stage(x: Matrix) -> Staged:

@@ -65,6 +65,7 @@ def sweep(
     """Make a visitor from each tile of ``x``, take it ``laps`` times ``over`` a staged matrix, and
     stack the float64 results. ``start`` is called as ``map_bands`` calls its function.
     """
+    over = over.reachable()
     bands = list(zip(over.loaders, spans(over.heights), strict=True))
     stops = [(load, rows, lap) for lap in range(laps) for load, rows in bands]
 
