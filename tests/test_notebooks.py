@@ -1,5 +1,7 @@
 """Every notebook runs as it is committed, and prints what independent references give."""
 
+import socket
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,17 @@ def test_each_notebook_is_listed_and_has_no_outputs():
     assert not [name for name in PRINTS if outputs(read(name))]
 
 
+@pytest.fixture
+def another_cluster():
+    """Hold Dask's usual port, as a cluster beside this one would. Asking for it gives a warning."""
+    with socket.socket() as holder:
+        with suppress(OSError):  # then it is held already
+            holder.bind(("127.0.0.1", 8787))
+            holder.listen()
+        yield
+
+
+@pytest.mark.usefixtures("another_cluster")
 @pytest.mark.parametrize("name", PRINTS)
 def test_notebook(name, request, tmp_path, monkeypatch):
     folder = tmp_path / "checkout" / "notebooks"
@@ -44,5 +57,5 @@ def test_notebook(name, request, tmp_path, monkeypatch):
     shown = outputs(nbclient.execute(read(name), cwd=str(folder), timeout=300))
     text = "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in shown)
     assert [line for line in PRINTS[name] if line not in text] == []
-    assert "Warning" not in text
+    assert "Warning" not in text, text
     assert any("image/png" in output.get("data", {}) for output in shown)

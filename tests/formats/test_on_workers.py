@@ -16,7 +16,7 @@ FRAME.index = pd.Index([f"g{n}" for n in range(300)], name="gene")
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"processes": False, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"processes": False, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with Client(n_workers=2, **options) as client:
         yield client
 

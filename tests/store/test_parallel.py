@@ -12,7 +12,7 @@ import bigex as bx
 
 @pytest.fixture(scope="module")
 def cluster():
-    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, memory_limit=0, **settings) as cluster:
         yield cluster
 
