@@ -1,8 +1,10 @@
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from matrices import KINDS, Counted, as_kind, labelled
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import preprocessing
 from sklearn.base import clone, is_classifier
 from sklearn.decomposition import FactorAnalysis, IncrementalPCA
 from sklearn.ensemble import RandomForestClassifier
@@ -17,6 +19,7 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import has_fit_parameter
 
 import bigex as bx
 from bigex.steps import blockwise
@@ -36,6 +39,10 @@ CLASSIFIERS = [
 
 @parametrize_with_checks([bx.Blockwise(LogisticRegression()), bx.Blockwise(RobustScaler())])
 def test_scikit_learn_checks(estimator, check):
+    if "sample_weight" in repr(check) and not has_fit_parameter(
+        estimator.estimator, "sample_weight"
+    ):
+        pytest.skip("the wrapped estimator takes no weights")
     check(estimator)
 
 
@@ -152,3 +159,40 @@ def test_grid_searches_equal_scikit_learn(library):
     ours.fit(X, LABELS), theirs.fit(VALUES, LABELS)
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_array_equal(ours.predict(X), theirs.predict(VALUES))
+
+
+def test_set_output_keeps_a_pipeline_lazy():
+    model = make_pipeline(bx.Blockwise(preprocessing.RobustScaler())).set_output(transform="pandas")
+    assert model.fit_transform(labelled(np.arange(40.0).reshape(10, 4))).chunks
+
+
+@pytest.mark.parametrize("incremental", [False, True])
+def test_weights_are_matched_by_id(incremental):
+    rng = np.random.default_rng(0)
+    values, y, weights = rng.normal(size=(30, 4)), np.arange(30) % 2, rng.random(30)
+    X, theirs = labelled(values), GaussianNB().fit(values, y, weights)
+    given = pd.Series(weights, X.indexes["sample"])[::-1]
+    ours = make_pipeline(bx.Blockwise(GaussianNB(), incremental=incremental))
+    ours.fit(X, y, blockwise__sample_weight=given)
+    assert_allclose(ours[0].estimator_.theta_, theirs.theta_)
+    assert ours.score(X, y, given) == pytest.approx(theirs.score(values, y, weights))
+
+
+def test_weights_that_the_estimator_cannot_take_are_refused():
+    with pytest.raises(bx.BigexError, match="Normalizer takes no sample_weight"):
+        bx.Blockwise(preprocessing.Normalizer()).fit(np.eye(3), sample_weight=np.ones(3))
+
+
+def test_a_bare_function_is_applied_without_loading_the_matrix():
+    source = Counted(np.arange(400.0).reshape(100, 4))
+    roots = bx.Blockwise(preprocessing.FunctionTransformer(np.sqrt)).fit_transform(source.X)
+    assert source.passes < 0.5
+    assert roots.equals(np.sqrt(source.X))
+    halves = bx.Blockwise(preprocessing.FunctionTransformer(lambda band: band[:, :2]))
+    assert_allclose(halves.fit_transform(source.X), source.values[:, :2])
+
+
+def test_a_function_of_the_whole_cohort_is_refused():
+    centre = preprocessing.FunctionTransformer(lambda band: band - band.mean(0))
+    with pytest.raises(bx.BigexError, match="cannot be applied a block at a time"):
+        bx.Blockwise(centre).fit(np.arange(40.0).reshape(10, 4))

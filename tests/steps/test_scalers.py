@@ -52,3 +52,38 @@ def test_a_gene_with_no_training_value_makes_no_nan(scaler):
 def test_a_flag_must_be_true_or_false(flag):
     with pytest.raises(bx.BigexError, match=f"{flag} must be true or false, not 'no'"):
         bx.StandardScaler(**{flag: "no"}).fit([[1], [2]])
+
+
+@pytest.mark.parametrize("size", [1e140, 1e150, 1e200, 1e300])
+def test_huge_values_are_standardized(size):
+    values = np.random.default_rng(0).normal(3, 1, (30, 2))
+    expected = (values - values.mean(0)) / values.std(0)
+    for X in (values * [size, 1], labelled(values * [size, 1])):
+        assert_allclose(bx.StandardScaler().fit_transform(X), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("step", [bx.VarianceFilter(), bx.PCA(1), bx.CorrelationFilter(0.5)])
+def test_a_variance_beyond_float64_is_refused(step):
+    with pytest.raises(bx.BigexError, match="too large to have a variance"):
+        step.fit([[1e200, 1], [-1e200, 2], [0, 4]])
+
+
+@pytest.mark.parametrize(
+    ("step", "training", "new"),
+    [(bx.StandardScaler(), 1e-38, 100), (bx.MinMaxScaler(), 1e-5, 1e35), (bx.PCA(1), 1, 3e38)],
+)
+def test_a_result_beyond_float32_is_refused_by_name(step, training, new):
+    step.fit(labelled(np.float32([[0, 0], [training, training]])))
+    with pytest.raises(bx.BigexError, match=r"'g0' is .* in sample 's0'.*too large for float32"):
+        step.transform(labelled(np.float32([[new, new]]))).compute()
+
+
+def test_changing_a_fitted_attribute_changes_nothing_else():
+    values = np.random.default_rng(0).random((20, 4))
+    X = labelled(values)
+    kept = bx.VarianceFilter().fit_transform(X)
+    second = bx.SumFilter(0).fit(kept)
+    second.sums_[:] = 0
+    second.feature_names_in_[:] = "other"
+    assert_allclose(bx.StandardScaler().fit(kept).mean_, values.mean(0))
+    assert list(kept["gene"].values) == ["g0", "g1", "g2", "g3"]

@@ -12,7 +12,8 @@ from bigex.analysis.saved.models import steps_of
 from bigex.engine.bands import Band, map_bands
 from bigex.errors import BigexError, name_some
 from bigex.progress import say
-from bigex.steps.labelled import Ids, unwrap
+from bigex.steps.ids import Ids, are_numbered, refuse_numbered, unmatchable
+from bigex.steps.labelled import unwrap
 
 #: An Ensembl id, its version (GENCODE's lift-overs add a second number), and the mark of a
 #: gene's copy on the Y chromosome, which is a gene of its own.
@@ -49,7 +50,8 @@ def align(
     data, wanted = unwrap(X), _genes_of(model)
     if data.genes is None:
         raise BigexError("X has no gene ids to match. Pass a DataArray or a DataFrame with ids.")
-    positions = _match(wanted, data.genes)
+    refuse_numbered(wanted, data.genes)
+    positions = np.where(unmatchable(wanted, data.genes), -1, _match(wanted, data.genes))
     found = positions >= 0
     overlap = {
         "model_genes": len(wanted),
@@ -77,6 +79,11 @@ def align(
             else f"That is below the least overlap, {min_overlap:g}. Fit a model on shared genes."
         )
         raise BigexError(f"{summary} {advice}")
+    if found.all() and are_numbered(wanted).all():
+        summary = (
+            f"The genes have no ids, so all {len(wanted):,} are matched by position. That is right "
+            "only if both files list the same genes in the same order."
+        )
     say(summary if found.all() else f"{summary} They take the value {fill:g}.")
 
     values = data.values

@@ -20,8 +20,10 @@ from bigex.analysis.splits import take_samples
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some
 from bigex.progress import doing, say, track
+from bigex.steps.annotations import coordinate, per_sample
 from bigex.steps.folds import Start
-from bigex.steps.labelled import Rows, coordinate, per_sample, samples_first
+from bigex.steps.ids import Rows
+from bigex.steps.labelled import samples_first
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from bigex.analysis.splits import split_rows
 from bigex.errors import BigexError
-from bigex.steps.labelled import Rows
+from bigex.steps.ids import Rows
 
 #: The ascending positions of the training samples, and of the test samples.
 Fold = tuple[Rows, Rows]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array
 from bigex.progress import say
-from bigex.steps.labelled import coordinate, per_sample
+from bigex.steps.annotations import coordinate, in_sample_order
 
 REST = "the rest"
 
@@ -87,11 +87,12 @@ def _classes(X: Any, by: Any) -> tuple[Array, NDArray[np.intp]]:
     labels = coordinate(X, by) if isinstance(by, str) else by
     if np.ndim(labels) != 1:
         raise BigexError("by must name a sample annotation, or give one label for each sample.")
+    labels = in_sample_order(X, labels)
     labels = labels.to_series() if isinstance(labels, xr.DataArray) else pd.Series(labels)
     values = np.where(labels.isna(), "", labels.to_numpy(object))
     codes, classes = pd.factorize(np.where(values == "", np.nan, values), sort=True)
     typed = pd.Series(classes).infer_objects().to_numpy()
-    return typed, per_sample(X, pd.Series(codes, labels.index))
+    return typed, codes
 
 
 def _position(name: Any, classes: Array, role: str) -> int:

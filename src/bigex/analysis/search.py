@@ -21,7 +21,7 @@ from bigex.engine.staging import stage
 from bigex.errors import BigexError
 from bigex.progress import doing, track
 from bigex.steps.folds import Start, fit_together
-from bigex.steps.labelled import Rows
+from bigex.steps.ids import Rows
 
 Levels = Sequence[Sequence[Choice]]
 

@@ -11,7 +11,9 @@ from sklearn.utils import check_random_state
 
 from bigex.engine.bands import take_rows
 from bigex.errors import BigexError, name_some
-from bigex.steps.labelled import Rows, per_sample, samples_first
+from bigex.steps.annotations import per_sample
+from bigex.steps.ids import Rows
+from bigex.steps.labelled import samples_first
 
 
 def train_test_split(

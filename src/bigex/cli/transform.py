@@ -23,7 +23,7 @@ def transform(store: str, dest: str, recipe: str, label: str | None, overwrite: 
     """
     from bigex.analysis.recipes import load_recipe
     from bigex.formats.export import check_destination, write
-    from bigex.steps.labelled import per_sample
+    from bigex.steps.annotations import per_sample
     from bigex.store.reading import open_store
 
     X, steps = open_store(store), load_recipe(recipe)

@@ -18,8 +18,9 @@ from bigex.engine.staging import stage
 from bigex.errors import BigexError
 from bigex.report.curves import SAMPLES, densities, spread
 from bigex.report.styles import COLOURS, Group, axis_name, by_class
+from bigex.steps.annotations import coordinate
 from bigex.steps.counts import CPM, TMM, TPM, MedianOfRatios
-from bigex.steps.labelled import coordinate, unwrap
+from bigex.steps.labelled import unwrap
 from bigex.steps.neighbours import KNeighborsClassifier
 from bigex.steps.pca import PCA
 from bigex.steps.quantiles import QuantileNormalizer

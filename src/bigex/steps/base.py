@@ -6,16 +6,15 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine.budget import check_budget
-from bigex.errors import BigexError, name_some, suggest
+from bigex.errors import BigexError, suggest
 from bigex.progress import doing
-from bigex.steps.labelled import Ids, Labelled, unwrap
+from bigex.steps.ids import Ids, gene_positions
+from bigex.steps.labelled import Labelled, unwrap
 
 
 class Step(BaseEstimator):  # type: ignore[misc]
@@ -44,13 +43,17 @@ class Step(BaseEstimator):  # type: ignore[misc]
         """A fit that fails leaves the step unfitted, and not with one fit's genes and another's
         statistics.
         """
+        self._forget()
         try:
             with doing(f"Fitting {type(self).__name__}"):
                 yield self._remember(X)
         except BaseException:
-            for name in [name for name in vars(self) if name.endswith("_")]:
-                delattr(self, name)
+            self._forget()
             raise
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
 
     def _check(self) -> None:
         """Refuse arguments that cannot work."""
@@ -65,9 +68,7 @@ class Step(BaseEstimator):  # type: ignore[misc]
             check_budget()
         self.n_features_in_ = data.values.shape[1]
         if data.genes is not None:
-            self.feature_names_in_ = data.genes
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+            self.feature_names_in_ = data.genes.copy()
         return data
 
     def _match(self, X: Any) -> Labelled:
@@ -79,8 +80,9 @@ class Step(BaseEstimator):  # type: ignore[misc]
                 return data
         check_is_fitted(self)
         if fitted is not None and data.genes is not None:
-            same = data.genes is fitted or np.array_equal(data.genes, fitted)
-            return data if same else data.select(_find(fitted, data.genes, type(self).__name__))
+            if np.array_equal(data.genes, fitted):
+                return data
+            return data.select(gene_positions(fitted, data.genes, type(self).__name__))
         if data.values.shape[1] != self.n_features_in_:
             raise BigexError(
                 f"X has {data.values.shape[1]} features, but {type(self).__name__} is expecting "
@@ -93,7 +95,7 @@ class Step(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", given)
         if names is None:
             names = [f"x{column}" for column in range(self.n_features_in_)]
-        return np.asarray(names, dtype=object)
+        return np.array(names, dtype=object)
 
     def _need_number(
         self, name: str, least: float = -np.inf, most: float = np.inf, *, whole: bool = False
@@ -159,21 +161,3 @@ class Transformer(TransformerMixin, Step, auto_wrap_output_keys=None):  # type: 
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _find(wanted: Ids, genes: Ids, step: str) -> NDArray[np.intp]:
-    index = pd.Index(genes, dtype=object)
-    if len(unclear := wanted[pd.Index(wanted, dtype=object).isin(index[index.duplicated()])]):
-        raise BigexError(
-            f"Genes cannot be matched by id, because ids repeat: {name_some(np.unique(unclear))}. "
-            "Make them unique, as bigex.convert does."
-        )
-    single = np.flatnonzero(~index.duplicated())
-    positions = index[single].get_indexer(wanted)
-    if len(absent := wanted[positions < 0]):
-        raise BigexError(
-            f"{len(absent):,} of the {len(wanted):,} genes that {step} was fitted on are missing: "
-            f"{name_some(absent)}. bigex.align(X, model) matches other versions of the ids, and "
-            "can fill in the rest."
-        )
-    return np.asarray(single[positions])

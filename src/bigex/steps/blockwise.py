@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import dask.array as da
 import numpy as np
 from dask.core import flatten
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from bigex.engine import budget
 from bigex.engine.bands import Band, Matrix, collect, map_bands, take_rows
@@ -22,14 +22,18 @@ from bigex.engine.running import run
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
 from bigex.progress import doing, track
+from bigex.steps.annotations import per_sample
 from bigex.steps.base import Step
-from bigex.steps.labelled import Ids, Labelled, per_sample
-from bigex.steps.targets import class_codes
+from bigex.steps.ids import Ids
+from bigex.steps.labelled import Labelled
+from bigex.steps.targets import accuracy, class_codes, weights_of
 
 #: Many estimators copy their input to float64, and then keep or centre a second such copy.
 WORKING_BYTES_PER_VALUE = 16
 #: The values in one incremental batch. Fixed, so that the budget does not change the model.
 BATCH = 2**23
+#: A transformer is tried on this many samples when it is fitted.
+TRIED_ROWS = 8
 
 
 def _inner_has(method: str) -> Callable[["Blockwise"], bool]:
@@ -67,6 +71,21 @@ class Blockwise(Step):
     def classes_(self) -> NDArray[Any]:
         return np.asarray(self.estimator_.classes_)
 
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from ``X``, of shape (samples, genes). Weights are matched as labels are."""
+        with self._fitting(X) as data, _complaints(self.estimator):
+            per_row, known = self._per_sample(data.original, y, sample_weight)
+            if self.incremental:
+                self.estimator_ = self._fit_batches(data.values, per_row, known)
+            elif get_tags(self.estimator).requires_fit:
+                y = per_row.pop("y", None)
+                self.estimator_ = clone(self.estimator).fit(self._load(data.values), y, **per_row)
+            else:
+                self.estimator_ = clone(self.estimator).fit(_head(data.values))
+            if hasattr(self.estimator_, "transform"):
+                self._try_transform(data.values)
+        return self
+
     @available_if(_inner_has("predict"))  # type: ignore[untyped-decorator]
     def predict(self, X: Any) -> NDArray[Any]:
         """The estimator's prediction for each sample, in memory. One pass."""
@@ -88,8 +107,10 @@ class Blockwise(Step):
     @available_if(lambda self: is_classifier(self) or is_regressor(self))  # type: ignore[untyped-decorator]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of a classifier, or the R² of a regressor."""
-        metric = accuracy_score if is_classifier(self) else r2_score
-        return float(metric(per_sample(X, y), self.predict(X), sample_weight=sample_weight))
+        truth, predicted = per_sample(X, y), self.predict(X)
+        if is_classifier(self):
+            return accuracy(truth, predicted, self.classes_, weights_of(X, sample_weight))
+        return float(r2_score(truth, predicted, sample_weight=weights_of(X, sample_weight)))
 
     @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
     def transform(self, X: Any) -> Any:
@@ -103,15 +124,22 @@ class Blockwise(Step):
         return data.wrap_features(values, "component", names)
 
     @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and then transform."""
-        return self.fit(X, y).transform(X)
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing: a DataFrame already comes back as a DataFrame."""
+        return self
 
     @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
     def get_feature_names_out(self, input_features: Any = None) -> Ids:
         """The ids of the columns that ``transform`` gives."""
         check_is_fitted(self)
         names = self._names_in() if input_features is None else input_features
+        if (width := getattr(self, "n_unnamed_", None)) is not None:
+            numbered = [f"{type(self.estimator_).__name__.lower()}{i}" for i in range(width)]
+            return np.asarray(names if width == len(names) else numbered, dtype=object)
         return np.asarray(self.estimator_.get_feature_names_out(names), dtype=object)
 
     def _check(self) -> None:
@@ -127,18 +155,38 @@ class Blockwise(Step):
         if self.epochs > 1 and not self.incremental:
             raise BigexError("Blockwise counts epochs only with incremental=True.")
 
-    def _fit(self, data: Labelled, y: Any) -> None:
-        labels, known = None, {}
+    def _per_sample(self, X: Any, y: Any, weights: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The estimator's arguments with a value for each sample, and what a batch cannot tell."""
+        per_row: dict[str, Any] = {}
+        known = {}
         if is_classifier(self):
-            classes, codes = class_codes(data.original, y)
-            labels, known = classes[codes], {"classes": classes}
+            classes, codes = class_codes(X, y)
+            per_row["y"], known["classes"] = classes[codes], classes
         elif y is not None:
-            labels = per_sample(data.original, y)
-        with _complaints(self.estimator):
-            if self.incremental:
-                self.estimator_ = self._fit_batches(data.values, labels, known)
-            else:
-                self.estimator_ = clone(self.estimator).fit(self._load(data.values), labels)
+            per_row["y"] = per_sample(X, y)
+        if weights is not None:
+            if not has_fit_parameter(self.estimator, "sample_weight"):
+                raise BigexError(f"{type(self.estimator).__name__} takes no sample_weight.")
+            per_row["sample_weight"] = weights_of(X, weights)
+        return per_row, known
+
+    def _try_transform(self, x: Matrix) -> None:
+        """Count the columns of a transformer that does not name them, such as a bare function."""
+        try:
+            self.estimator_.get_feature_names_out(self._names_in())
+        except AttributeError:
+            self.n_unnamed_ = _call(_head(x), self.estimator_, "transform", float).shape[1]
+        if not get_tags(self.estimator_).requires_fit:
+            head = _head(x)
+            alone, together = (
+                _call(rows.copy(), self.estimator_, "transform", float)[:1]
+                for rows in (head[:1], head)
+            )
+            if alone.shape != together.shape or not np.allclose(alone, together, 1e-4, 1e-6, True):
+                raise BigexError(
+                    f"{self.estimator!r} gives a sample other values beside other samples, so it "
+                    "cannot be applied a block at a time. Use a step that learns, such as a scaler."
+                )
 
     def _load(self, x: Matrix) -> Band:
         needed = x.nbytes + x.size * WORKING_BYTES_PER_VALUE
@@ -152,7 +200,7 @@ class Blockwise(Step):
             )
         return collect(x)
 
-    def _fit_batches(self, x: Matrix, labels: Any, known: dict[str, Any]) -> Any:
+    def _fit_batches(self, x: Matrix, per_row: dict[str, Any], known: dict[str, Any]) -> Any:
         """Cohorts are often sorted by class, and a learner shown one class at a time forgets."""
         from dask_ml.wrappers import Incremental
 
@@ -165,7 +213,8 @@ class Blockwise(Step):
                 for cut in cuts:
                     rows = np.sort(order[cut])
                     batch = collect(take_rows(staged, rows))
-                    learner.partial_fit(batch, None if labels is None else labels[rows], **known)
+                    own = {name: values[rows] for name, values in per_row.items()}
+                    learner.partial_fit(batch, **own, **known)
                     report((epoch + cut.stop / len(x)) / self.epochs)
         return learner.estimator_
 
@@ -195,6 +244,10 @@ class Blockwise(Step):
         inner = get_tags(self.estimator)
         tags = replace(inner, input_tags=replace(inner.input_tags, sparse=False))
         return replace(tags, requires_fit=True, array_api_support=False)
+
+
+def _head(x: Matrix) -> Band:
+    return collect(take_rows(x, np.arange(min(len(x), TRIED_ROWS))))
 
 
 def _call(band: Band, estimator: Any, method: str, like: Any) -> Band:

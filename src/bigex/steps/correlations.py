@@ -32,7 +32,7 @@ class CorrelationFilter(GeneFilter):
 
     def _fit(self, data: Labelled, y: Any) -> None:
         (n, d), moments = data.values.shape, data.moments
-        scale = 1 / np.sqrt(np.where(moments.squares > 0, moments.squares, np.inf))
+        scale = 1 / np.sqrt(np.where(moments.variance() > 0, moments.squares, np.inf))
         # Mixed samples rule pairs out sooner than samples that are sorted by tissue.
         mixed = np.random.default_rng(0).permutation(n).astype(np.uint32)
         genes = stage(map_bands(take_columns, stage_transposed(data.values), columns=mixed))

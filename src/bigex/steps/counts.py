@@ -13,7 +13,8 @@ from bigex.engine.bands import collect, map_bands, take_rows
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array, counts
 from bigex.steps.base import Transformer
-from bigex.steps.labelled import Labelled, as_ids
+from bigex.steps.ids import as_ids
+from bigex.steps.labelled import Labelled
 
 
 class CountNormalizer(Transformer):

@@ -11,8 +11,9 @@ from bigex.engine.bands import map_bands
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels.covariates import append_encoded
 from bigex.progress import say
+from bigex.steps.annotations import coordinate
 from bigex.steps.base import Transformer
-from bigex.steps.labelled import Ids, coordinate
+from bigex.steps.ids import Ids, as_text
 
 
 class AddCovariates(Transformer):
@@ -93,12 +94,7 @@ def _levels(values: pd.Series) -> Ids:
         raise BigexError(f"No training sample has a value for {values.name!r}. Leave it out.")
     if pd.api.types.is_numeric_dtype(present):
         return np.array([], dtype=object)
-    return np.array(sorted({_as_level(value) for value in present.unique()}), dtype=object)
-
-
-def _as_level(value: Any) -> str:
-    """The same text for 2 and 2.0, since a gap in a column turns one into the other."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return np.array(sorted({as_text(value) for value in present.unique()}), dtype=object)
 
 
 def _encode(values: pd.Series, levels: Ids) -> NDArray[np.float64]:
@@ -112,7 +108,7 @@ def _encode(values: pd.Series, levels: Ids) -> NDArray[np.float64]:
                 "Correct those, or set them to NaN."
             )
         return np.asarray(numbers)
-    positions = pd.Index(levels).get_indexer(values.map(_as_level))
+    positions = pd.Index(levels).get_indexer(values.map(as_text))
     if len(new := values[~missing & (positions < 0)]):
         say(
             f"{len(new):,} samples have a level of {values.name!r} that no training sample had: "

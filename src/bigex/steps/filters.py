@@ -11,7 +11,8 @@ from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.values import count_reaching
 from bigex.steps.base import Transformer
-from bigex.steps.labelled import Ids, Labelled
+from bigex.steps.ids import Ids
+from bigex.steps.labelled import Labelled
 
 
 class GeneFilter(Transformer):
@@ -26,7 +27,7 @@ class GeneFilter(Transformer):
     def get_support(self, indices: bool = False) -> Array:
         """Which genes are kept, as a mask or as positions."""
         check_is_fitted(self, "support_")
-        return np.flatnonzero(self.support_) if indices else self.support_
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
     def get_feature_names_out(self, input_features: Any = None) -> Ids:
         """The ids of the genes that are kept."""

@@ -21,7 +21,8 @@ from bigex.kernels.ranks import code_dtype, look_up
 from bigex.kernels.subranks import narrow_codes, rank_for_sets
 from bigex.progress import doing
 from bigex.steps import filters
-from bigex.steps.labelled import Labelled, Rows, unwrap
+from bigex.steps.ids import Rows
+from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.quantiles import QuantileNormalizer, mean_sample
 from bigex.steps.values import Clip, Log2
 

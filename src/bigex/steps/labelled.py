@@ -15,13 +15,11 @@ from sklearn.utils import check_array
 
 from bigex.engine.bands import Band, Matrix, Summary, fold, map_bands
 from bigex.engine.budget import band_rows
-from bigex.errors import BigexError, name_some, naming, suggest
+from bigex.errors import BigexError, name_some, naming
 from bigex.kernels.moments import Moments, combine, moments_of
 from bigex.kernels.values import take_columns
+from bigex.steps.ids import Ids, as_ids, index_along
 from bigex.vocabulary import axis_of_heading, refuse_genes_in_rows
-
-Ids = NDArray[np.object_]
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Labelled:
     @property
     def samples(self) -> Any:
         """The rows' ids, or else their positions."""
-        ids = _sample_index(self.original)
+        ids = index_along(self.original, 0)
         return range(self.values.shape[0]) if ids is None else ids.to_numpy()
 
     @property
@@ -52,7 +50,9 @@ class Labelled:
     def moments(self) -> Moments:
         """Each column's moments. One pass, unless the filter that chose the columns knew them."""
         known: dict[str, Moments] = getattr(self.values, "known_moments", {})
-        return known.get(getattr(self.values, "name", "")) or self.fold(moments_of, combine)
+        if found := known.get(getattr(self.values, "name", "")):
+            return Moments(*map(np.copy, found))  # they become attributes, which users may change
+        return self.fold(moments_of, combine)
 
     def map(self, kernel: Callable[..., Band], *per_row: Any, **shared: Any) -> Matrix:
         """``map_bands``, with ids in place of positions in the kernel's complaints."""
@@ -115,7 +115,7 @@ def unwrap(X: Any) -> Labelled:
     values, genes = X, None
     if isinstance(X, xr.DataArray):
         X = samples_first(X)
-        values, genes = X.data, X.indexes.get(X.dims[1])
+        values, genes = X.data, index_along(X, 1)
     elif isinstance(X, pd.DataFrame):
         refuse_genes_in_rows(X)
         values, genes = _frame_values(X), X.columns
@@ -138,69 +138,6 @@ def samples_first(X: xr.DataArray) -> xr.DataArray:
     if X.chunks is None and not X._in_memory:  # xarray opened a file, and would load it whole
         return X.chunk({X.dims[0]: band_rows(X.shape[1] * X.dtype.itemsize), X.dims[1]: -1})
     return X
-
-
-def as_ids(index: pd.Index) -> Ids:
-    text = index if index.inferred_type == "string" else index.map(str)
-    return np.asarray(text, dtype=object)
-
-
-def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
-    """One value for each sample, from a coordinate's name or an array. None may be missing.
-
-    An array that carries the samples' ids is matched by them.
-    """
-    X = samples_first(X) if isinstance(X, xr.DataArray) else X
-    ids = _sample_index(X)
-    y = coordinate(X, y) if isinstance(y, str) else y
-    values, own_ids = np.asarray(y), _sample_index(y)
-    n_samples = len(X if hasattr(X, "shape") else np.asarray(X))
-    if values.shape[:1] != (n_samples,):
-        turned = values.shape == getattr(X, "shape", ())[1:]
-        advice = " Samples must be in rows: pass X.T." if turned else ""
-        raise BigexError(f"Found {values.size:,} {what}s for {n_samples:,} samples.{advice}")
-    if ids is not None and own_ids is not None and not ids.equals(own_ids):
-        values = _by_id(values, own_ids, ids, what)
-
-    missing = pd.isna(np.asarray(y, dtype=object) if values.dtype.kind == "U" else values)
-    if missing.any():
-        names = np.nonzero(missing)[0] if ids is None else ids[np.nonzero(missing)[0]]
-        raise BigexError(
-            f"{len(names):,} samples have a missing {what} (NaN): {name_some(names)}. Leave them "
-            "out first, as in X[X['tissue'].notnull()]."
-        )
-    return values
-
-
-def coordinate(X: Any, name: str) -> xr.DataArray:
-    """The sample annotation called ``name``."""
-    if not isinstance(X, xr.DataArray):
-        raise BigexError(f"{name!r} must be a coordinate of a DataArray. Pass an array instead.")
-    rows = samples_first(X).dims[:1]
-    known = [key for key, values in X.coords.items() if values.dims == rows]
-    if name not in known:
-        bare = "They have ids only: convert again with a sample table (--samples)."
-        advice = bare if set(known) <= set(rows) else suggest(name, known)
-        raise BigexError(f"The samples have no column {name!r}. {advice}")
-    return X[name]
-
-
-def _by_id(values: NDArray[Any], own: pd.Index, wanted: pd.Index, what: str) -> NDArray[Any]:
-    if not own.inferred_type == wanted.inferred_type == "string":
-        return values  # row numbers, which pandas users reset freely
-    positions = own.get_indexer(wanted) if own.is_unique else np.full(len(wanted), -1)
-    if (positions < 0).any():
-        raise BigexError(
-            f"The {what}s are for other samples: no single one is for "
-            f"{name_some(wanted[positions < 0])}. To match them by position, pass a plain array."
-        )
-    return np.asarray(values[positions])
-
-
-def _sample_index(X: Any) -> pd.Index | None:
-    if isinstance(X, xr.DataArray):
-        return X.indexes.get(X.dims[0]) if X.ndim else None
-    return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 
 def _frame_values(frame: pd.DataFrame) -> Any:

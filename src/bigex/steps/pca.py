@@ -1,24 +1,23 @@
 """Principal component analysis."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine.bands import Matrix, collect, map_bands
 from bigex.engine.staging import stage, stage_transposed
-from bigex.engine.svd import SPARE, Tall, leading_spectrum
+from bigex.engine.svd import SPARE, Tall, is_direct, leading_spectrum
 from bigex.errors import BigexError
 from bigex.kernels.moments import combine
 from bigex.kernels.projections import complete_moments, project, times
 from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
-from bigex.steps.labelled import Ids, Labelled
+from bigex.steps.ids import Ids
+from bigex.steps.labelled import Labelled
 
 #: A lazy matrix is transposed if it has this many genes for each sample.
-WORTH_TURNING = 12
+WORTH_TRANSPOSING = 12
 #: So is any wide one whose block of vectors would hold more values than this, and crowd the budget.
 LARGEST_BLOCK = 2**22
 #: The ratio of the mean's square to the total variance that costs a product two bits.
@@ -28,12 +27,12 @@ SMALL_MEAN = 15
 class PCA(Transformer):
     """Project samples onto the ``n_components`` directions of most variance.
 
-    Each explained variance is within 1e-5, relative, of a full SVD's, or else a
-    ``ConvergenceWarning`` says how close it came. Signs are scikit-learn's, and so are the fitted
-    attributes: ``components_``, ``explained_variance_``, ``explained_variance_ratio_``,
-    ``singular_values_``, ``mean_``, ``noise_variance_``, ``n_components_`` and ``n_samples_``.
+    Each explained variance is within 1e-5, relative, of a full SVD's, or else ``fit`` raises.
+    Signs are scikit-learn's, and so are the fitted attributes: ``components_``,
+    ``explained_variance_``, ``explained_variance_ratio_``, ``singular_values_``, ``mean_``,
+    ``noise_variance_``, ``n_components_`` and ``n_samples_``.
 
-    ``fit`` makes two passes, and then iterates over a staged copy. Scores have the dims
+    ``fit`` makes two passes, and then works on a staged copy. Scores have the dims
     ``("sample", "component")``, with the ids ``PC1``, ``PC2`` and so on.
 
     >>> PCA(1).fit_transform([[0, 0], [3, 4], [6, 8]]).round(9) + 0
@@ -66,21 +65,15 @@ class PCA(Transformer):
         mean, total = moments.mean, moments.variance(ddof=1).sum()
         centred, rest, factor = _prepared(data.values, mean, total)
 
-        # The iteration is cheaper along the shorter side, but turning a lazy matrix is a shuffle.
+        # The work is less along the shorter side, but transposing a lazy matrix is a shuffle.
         readily = isinstance(centred, np.ndarray) or d * (k + SPARE) > LARGEST_BLOCK
-        if d > n * (1 if readily else WORTH_TURNING):
+        if d > n * (1 if readily or is_direct(n, k) else WORTH_TRANSPOSING):
             genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
-            values, sample_axes, shortfall = leading_spectrum(genes, k)
+            values, sample_axes, _ = leading_spectrum(genes, k)
             axes = _gene_axes(genes, sample_axes, values)
         else:
             samples = Tall(stage(centred).matrix, np.ones(n), rest)
-            values, axes, shortfall = leading_spectrum(samples, k)
-        if shortfall:
-            warnings.warn(
-                f"PCA did not converge: its variances may be off by {shortfall:.1e}, relative.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+            values, axes, _ = leading_spectrum(samples, k)
 
         self.components_ = axes.T.astype(dtype, copy=False)
         for component in self.components_:

@@ -1,11 +1,11 @@
 """Steps that put every gene on one scale, as scikit-learn's scalers of the same names do."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.engine.bands import map_bands
 from bigex.errors import BigexError
 from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
@@ -32,13 +32,18 @@ class StandardScaler(Transformer):
         self._need_flag("with_std")
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        moments = data.moments
-        self.mean_, self.var_ = moments.mean, moments.variance()
-        seen = moments.n.astype(np.int64)
+        moments, unit = data.moments, np.ones(self.n_features_in_)
+        if moments.overflowed.any():  # measure those genes again, in a unit that their squares fit
+            unit[moments.overflowed] = 2.0**600
+            shrunk = data.map(rescale, shift=np.zeros_like(unit), factor=1 / unit, base=0.0)
+            moments = replace(data, values=shrunk).moments
+        mean, variance, seen = moments.mean, moments.variance(), moments.n.astype(np.int64)
+        with np.errstate(over="ignore"):
+            self.mean_, self.var_ = mean * unit, variance * unit * unit
         self.n_samples_seen_ = seen if np.ptp(seen) else int(seen[0])
         rounding = moments.n * np.finfo(np.float64).eps
-        varies = self.var_ > rounding * self.var_ + (rounding * self.mean_) ** 2
-        self.scale_ = np.where(varies & self.with_std, np.sqrt(self.var_), 1.0)
+        varies = variance > rounding * variance + (rounding * mean) ** 2
+        self.scale_ = np.where(varies & self.with_std, np.sqrt(variance) * unit, 1.0)
 
     def _transform(self, data: Labelled) -> Any:
         return _rescaled(data, self.mean_ * self.with_mean, 1 / self.scale_, 0)
@@ -78,4 +83,4 @@ class MinMaxScaler(Transformer):
 
 def _rescaled(data: Labelled, shift: NDArray[Any], factor: NDArray[Any], base: float) -> Any:
     shift = np.where(np.isnan(shift), 0, shift)  # a gene with no training value must not make NaNs
-    return data.wrap(map_bands(rescale, data.values, shift=shift, factor=factor, base=float(base)))
+    return data.wrap(data.map(rescale, shift=shift, factor=factor, base=float(base)))

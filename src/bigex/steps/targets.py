@@ -8,8 +8,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from bigex.errors import BigexError
-from bigex.steps.labelled import per_sample
+from bigex.errors import BigexError, name_some
+from bigex.steps.annotations import per_sample
+from bigex.steps.ids import as_text
 
 
 class LabelsByIdMixin(ClassifierMixin):  # type: ignore[misc]
@@ -17,8 +18,35 @@ class LabelsByIdMixin(ClassifierMixin):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of samples whose class is predicted right."""
-        truth = column_or_1d(per_sample(X, y))
-        return float(np.average(self.predict(X) == truth, weights=sample_weight))
+        truth, predicted = per_sample(X, y), self.predict(X)
+        return accuracy(truth, predicted, self.classes_, weights_of(X, sample_weight))
+
+
+def accuracy(labels: Any, predicted: NDArray[Any], classes: NDArray[Any], weights: Any) -> float:
+    truth = like_classes(column_or_1d(labels), classes)
+    return float(np.average(predicted == truth, weights=weights))
+
+
+def weights_of(X: Any, sample_weight: Any) -> NDArray[Any] | None:
+    return None if sample_weight is None else per_sample(X, sample_weight, "weight")
+
+
+def like_classes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
+    """Spell labels as the classes are, where one side has numbers and the other their text.
+
+    >>> like_classes(np.array(["2", "1"]), np.array([1, 2]))
+    array([2, 1], dtype=object)
+    """
+    if isinstance(labels[0], str) == isinstance(classes[0], str):
+        return labels
+    known, texts = dict(zip(map(as_text, classes), classes, strict=True)), map(as_text, labels)
+    spelled = np.array([known.get(text, text) for text in texts], dtype=object)
+    if not set(spelled) & set(classes):
+        raise BigexError(
+            f"The labels, such as {name_some(labels[:1])}, are not of the same kind as the "
+            f"model's classes, {name_some(classes)}. Give them as they were given to fit."
+        )
+    return spelled
 
 
 def class_codes(X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -18,8 +18,9 @@ from bigex.engine.bands import collect
 from bigex.errors import BigexError
 from bigex.report.plots.canvas import add_legend, axes_for, legend_size, plain
 from bigex.report.styles import COLOURS, GREY, Group, axis_name, back_to_front, by_class
+from bigex.steps.annotations import in_sample_order
 from bigex.steps.blockwise import Blockwise
-from bigex.steps.labelled import Labelled, coordinate, per_sample, unwrap
+from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.pca import PCA
 
 MOST_COMPONENTS = 8
@@ -133,10 +134,8 @@ class _Colouring:
 def _colouring(data: Labelled, color: Any) -> _Colouring:
     if color is None:
         return _Colouring(by_class(np.zeros(len(data.values))))
-    given = coordinate(data.original, color) if isinstance(color, str) else color
+    given = in_sample_order(data.original, color)
     values = given.to_series() if isinstance(given, xr.DataArray) else pd.Series(given)
-    # Positions stand in for the values, which may be missing.
-    values = values.iloc[per_sample(data.original, pd.Series(range(len(values)), values.index))]
     if values.dtype.kind in "iuf" and values.nunique() > len(COLOURS):
         return _Colouring([], values.to_numpy(float, na_value=np.nan))
     return _Colouring(by_class(values))

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from bigex.errors import BigexError, name_some
 from bigex.report.plots.canvas import LINE, SMALL, axes_for, plain, text_width
 from bigex.report.styles import COLOURS, MOST_CLASSES, name_of
-from bigex.steps.labelled import per_sample
+from bigex.steps.annotations import per_sample
 
 #: Up to this many, empty cells show their zero.
 FEW_CLASSES = 6

@@ -1,0 +1,57 @@
+"""One value for each sample: a label, a group or a covariate, by its name or as an array."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from bigex.errors import BigexError, name_some, suggest
+from bigex.steps.ids import index_along, sample_positions
+from bigex.steps.labelled import samples_first
+
+
+def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
+    """``in_sample_order``, as an array in which none may be missing."""
+    X = samples_first(X) if isinstance(X, xr.DataArray) else X
+    y = in_sample_order(X, y, what)
+    values = np.asarray(y)
+    missing = pd.isna(np.asarray(y, dtype=object) if values.dtype.kind == "U" else values)
+    if len(rows := np.nonzero(missing)[0]):
+        ids = index_along(X, 0)
+        raise BigexError(
+            f"{len(rows):,} samples have a missing {what} (NaN): "
+            f"{name_some(rows if ids is None else ids[rows])}. Give each of them a {what}, or "
+            "leave them out."
+        )
+    return values
+
+
+def in_sample_order(X: Any, y: Any, what: str = "label") -> Any:
+    """A coordinate by its name, or the values ``y``, matched by id if both sides have ids."""
+    y = coordinate(X, y) if isinstance(y, str) else y
+    ids, own = index_along(X, 0), index_along(y, 0)
+    if ids is not None and own is not None:
+        rows = sample_positions(ids, own, what)
+        y = y if rows is None else getattr(y, "iloc", y)[rows]
+    shape, n_samples = np.asarray(y).shape, len(X if hasattr(X, "shape") else np.asarray(X))
+    if shape[:1] != (n_samples,):
+        transposed = shape == getattr(X, "shape", ())[1:]
+        advice = " Samples must be in rows: pass X.T." if transposed else ""
+        found = shape[0] if shape else 1
+        raise BigexError(f"Found {found:,} {what}s for {n_samples:,} samples.{advice}")
+    return y
+
+
+def coordinate(X: Any, name: str) -> xr.DataArray:
+    """The sample annotation called ``name``."""
+    if not isinstance(X, xr.DataArray):
+        raise BigexError(f"{name!r} must be a coordinate of a DataArray. Pass an array instead.")
+    rows = samples_first(X).dims[:1]
+    known = [key for key, values in X.coords.items() if values.dims == rows]
+    if name not in known:
+        bare = "They have ids only: convert again with a sample table (--samples)."
+        advice = bare if set(known) <= set(rows) else suggest(name, known)
+        raise BigexError(f"The samples have no column {name!r}. {advice}")
+    return X[name]
