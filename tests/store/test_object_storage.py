@@ -75,7 +75,7 @@ def test_a_file_is_written_and_converted(bucket, options, name):
     assert b"dummy" not in (bucket / "x.zarr/zarr.json").read_bytes()
 
 
-@pytest.mark.parametrize("changes", [3, 11, 12, 13, 16, 22, 25])
+@pytest.mark.parametrize("changes", [3, 11, 12, 13, 14, 16, 22, 23, 25])
 def test_a_lost_connection_leaves_the_old_store_or_the_new(bucket, monkeypatch, changes):
     dest, call, made = bucket / "x.zarr", s3fs.S3FileSystem._call_s3, []
     bx.write(OLD, dest)
@@ -133,6 +133,15 @@ def test_other_objects_are_never_deleted(bucket):
     assert sorted(bucket.names()) == ["notes", "x.zarr", "x.zarr-notes"]
 
 
+@pytest.mark.parametrize("name", ["run[1]", "run*", "run?"])
+def test_a_name_is_never_a_pattern(bucket, options, name):
+    for folder, X in (("run1", OLD), (name, OLD), (name, NEW)):
+        bx.write(X, f"{bucket}/{folder}/a.zarr", overwrite=True, storage_options=options)
+    xr.testing.assert_identical(bx.open(bucket / "run1/a.zarr"), OLD)
+    xr.testing.assert_identical(bx.open(bucket / f"{name}/a.zarr"), NEW)
+    assert (bucket / name).names() == ["a.zarr"]
+
+
 def test_a_missing_chunk_is_an_error(bucket):
     bx.write(NEW, bucket / "x.zarr")
     (bucket / "x.zarr/expression/c/1/0").remove()
@@ -186,6 +195,9 @@ def test_an_error_shows_no_credential(bucket):
         ("https://token@host/x?sig=1&key=2", "https://host/x"),
         ("simplecache::https://ada:pass@host/x", "simplecache::https://host/x"),
         ("https://host:8080/data@v2/x", "https://host:8080/data@v2/x"),
+        ("s3://bucket/why?/k=1/x.zarr", "s3://bucket/why?/k=1/x.zarr"),
+        ("abfs://box/x.zarr?sv=1&sig=a/b", "abfs://box/x.zarr"),
+        ("https://host/x?token", "https://host/x"),
         ("data/what?@.zarr", "data/what?@.zarr"),
     ],
 )

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
+from bigex.engine.scratch_space import writing_to_scratch
 from bigex.errors import BigexError
 from bigex.formats import limits
 from bigex.formats.streams import open_stream
@@ -31,7 +32,7 @@ def unpack(
             if wanted(files[-1].shown):
                 total += size
                 limits.check(archive, total, limits.UNPACKED_BYTES, "bytes to unpack")
-                with open_member() as member, path.open("wb") as copy:
+                with writing_to_scratch(), open_member() as member, path.open("wb") as copy:
                     shutil.copyfileobj(member, copy)
     except _DAMAGE as error:
         raise BigexError(f"Cannot unpack {archive} ({error}). Download it again.") from error

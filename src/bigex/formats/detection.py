@@ -35,9 +35,17 @@ def kind_of(file: Location) -> Kind:
     return "xlsx" if kind == "zip" and _is_workbook(file) else kind
 
 
+def is_read_in_order(file: Location) -> bool:
+    """Text and tar are. The other formats have an index, which points anywhere in the file."""
+    with open_stream(file) as stream:
+        return stream.is_compressed or not stream.read(_TAR_MARK.stop).startswith(tuple(_BINARY))
+
+
 def _is_workbook(file: Location) -> bool:
     try:
         with file.open() as raw, zipfile.ZipFile(raw) as archive:
             return any(name.startswith("xl/workbook") for name in archive.namelist())
+    except BigexError:
+        raise
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise BigexError(f"{file} is damaged ({error}). Download or copy it again.") from error

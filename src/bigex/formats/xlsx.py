@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bigex.engine.scratch_space import writing_to_scratch
 from bigex.errors import BigexError
 from bigex.formats import limits
 from bigex.formats.extras import extra
@@ -50,7 +51,7 @@ def _write(sheet: Any, workbook: Location, path: Path) -> Sheet:
     sheet.reset_dimensions()  # many programs declare a wrong size
     valueless: set[str] = set()
     n_numbers = n_wide_rows = n_cells = width = 0
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with writing_to_scratch(), path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         for row in sheet.iter_rows():
             values = [cell.value for cell in row]

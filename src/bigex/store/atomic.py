@@ -4,23 +4,28 @@ A disk swaps by renaming. Object storage cannot, so there the swap is the writin
 pointer to the finished copy. Readers follow it until every file has been moved into place.
 """
 
-import errno
+import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
+from bigex.engine.scratch_space import NO_ROOM, writing_to_scratch
 from bigex.errors import BigexError, name_some
-from bigex.options import get_options
+from bigex.store.destinations import writable
 from bigex.store.location import Location, Where, locate
 from bigex.store.locking import sole_writer
 from bigex.store.ownership import FolderKind, foreign
+from bigex.store.remote import literal
+from bigex.store.syncing import sync
+from bigex.store.temporary import scratch_folder
 
 POINTER = ".bigex-pointer"
 _OLD = "old"
+#: On object storage, the list of the old result's files.
+_REPLACED = "replaced.json"
 
 
 @contextmanager
@@ -30,9 +35,8 @@ def replacing_folder(dest: Where, kind: FolderKind, *, overwrite: bool) -> Itera
     ``dest`` is checked on entry, so enter before any long work. An empty folder may always be
     replaced, an earlier result with ``overwrite``, and a folder that holds anything else never.
     """
-    dest = locate(dest)
+    dest = writable(dest)
     check = partial(check_folder, dest, kind, overwrite=overwrite)
-    _check_writable(dest)
     with _disk_errors(dest), sole_writer(dest) as confirm:
         work = _work(dest)
         _recover(dest, kind.marker)
@@ -46,9 +50,12 @@ def replacing_folder(dest: Where, kind: FolderKind, *, overwrite: bool) -> Itera
             if dest.is_local:
                 Path(new.path).mkdir(parents=True)
             yield new
-            check()
+            # Where nothing is replaced, a power cut loses nothing, so nobody waits for the disk.
+            if dest.is_local and dest.kind() == "directory" and dest.names():
+                sync(Path(new.path, name) for name in [*new.tree(), "."])
+            replaced = check()
             confirm()
-            _swap(new, dest)
+            _swap(new, dest, replaced)
         finally:
             if dest.is_local or current(dest) == new:
                 _recover(dest, kind.marker)
@@ -58,13 +65,13 @@ def replacing_folder(dest: Where, kind: FolderKind, *, overwrite: bool) -> Itera
 @contextmanager
 def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
     """Yield a local path of the same name, which becomes ``dest`` if the block ends well."""
-    dest = locate(dest)
+    dest = writable(dest)
     check = partial(check_file, dest, overwrite=overwrite)
     check()
     if not dest.is_local:
-        scratch = tempfile.TemporaryDirectory(dir=get_options().scratch)
-        with _disk_errors(dest), scratch as folder, sole_writer(dest):
-            yield (new := Path(folder, dest.name))
+        with scratch_folder() as folder, sole_writer(dest):
+            with writing_to_scratch():
+                yield (new := folder / dest.name)
             check()
             with dest.explained():
                 dest.fs.put_file(str(new), dest.path)
@@ -76,6 +83,8 @@ def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
             work.remove()
             new.parent.mkdir(parents=True)
             yield new
+            if dest.kind():
+                sync([new])
             check()
             _keep_permissions(new, Path(dest.path))
             new.replace(dest.path)
@@ -83,16 +92,16 @@ def replacing_file(dest: Where, *, overwrite: bool) -> Iterator[Path]:
             work.remove()
 
 
-def check_folder(dest: Location, kind: FolderKind, *, overwrite: bool) -> None:
-    """Raise if ``replacing_folder`` would refuse ``dest``."""
-    _check_writable(dest)
-    if dest.is_local and (Path(dest.path).is_mount() or Path.cwd() == Path(dest.path)):
+def check_folder(dest: Location, kind: FolderKind, *, overwrite: bool) -> list[str]:
+    """Raise if ``replacing_folder`` would refuse ``dest``. Gives what it would delete there."""
+    dest = writable(dest)
+    if dest.is_local and (os.path.ismount(dest.path) or Path.cwd() == Path(dest.path)):
         raise BigexError(f"{dest} is in use as a whole. Name a new folder inside it.")
     if (found := dest.kind()) is None:
-        return
+        return []
     folder = current(dest)
-    own = kind.files(folder) if found == "directory" else ()
-    others = foreign(folder.tree(), own) if found == "directory" else [dest.name]
+    held, own = (folder.tree(), kind.files(folder)) if found == "directory" else ([dest.name], ())
+    others = foreign(held, own)
     if others and not own:
         raise BigexError(
             f"{dest} exists and is not a {kind.name}, so it will not be replaced. Choose another "
@@ -105,11 +114,12 @@ def check_folder(dest: Location, kind: FolderKind, *, overwrite: bool) -> None:
         )
     if own and not overwrite:
         raise _exists(dest)
+    return held
 
 
 def check_file(dest: Location, *, overwrite: bool) -> None:
     """Raise if ``replacing_file`` would refuse ``dest``."""
-    _check_writable(dest)
+    dest = writable(dest)
     if (kind := dest.kind()) not in (None, "file"):
         raise BigexError(f"{dest} exists and is not a plain file. Choose another name.")
     if kind and not overwrite:
@@ -118,6 +128,8 @@ def check_file(dest: Location, *, overwrite: bool) -> None:
 
 def current(folder: Location) -> Location:
     """Where the complete contents of a folder are: itself, unless a swap was cut short."""
+    if folder.is_web:  # its server may refuse to speak of a folder, or of a file that is absent
+        return folder
     is_absent = folder.kind() is None
     if folder.is_local:
         old = _work(folder) / _OLD
@@ -135,25 +147,14 @@ def _exists(dest: Location) -> BigexError:
     )
 
 
-def _check_writable(dest: Location) -> None:
-    if not dest.is_local:
-        if "/" not in dest.path:
-            raise BigexError(f"{dest} is a whole bucket. Name something inside it.")
-        return
-    path = Path(dest.path)
-    above = next((folder for folder in path.parents if folder.exists()), path)
-    if not above.is_dir() or not os.access(above, os.W_OK):
-        raise BigexError(f"Cannot write {dest}: {above} is not a folder that you can write to.")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise BigexError(f"{dest} is read-only. Make it writable, or choose another name.")
-
-
 def _work(dest: Location) -> Location:
     return dest.companion("bigex-partial")
 
 
-def _swap(new: Location, dest: Location) -> None:
+def _swap(new: Location, dest: Location, replaced: list[str]) -> None:
     if not dest.is_local:
+        if replaced:
+            (_work(dest) / _REPLACED).write_bytes(json.dumps(replaced).encode())
         (dest / POINTER).write_bytes(new.name.encode())
         return
     old = Path(_work(dest).path, _OLD)
@@ -161,6 +162,8 @@ def _swap(new: Location, dest: Location) -> None:
     with suppress(FileNotFoundError):
         Path(dest.path).rename(old)
     Path(new.path).rename(dest.path)
+    if replaced:
+        sync([Path(dest.path).parent])
     # Deleting takes time, and what is half deleted must never be taken for the old result.
     with suppress(FileNotFoundError):
         old.rename(old.with_name("discarded"))
@@ -185,14 +188,17 @@ def _recover(dest: Location, marker: str) -> None:
     if dest.is_local:
         Path(complete.path).rename(dest.path)
         return
+    # A file that came after the check, perhaps long after an interruption, is not on the list.
+    listing, replaced = _work(dest) / _REPLACED, set()
+    with suppress(FileNotFoundError):
+        replaced = set(json.loads(listing.read_bytes())) & set(dest.tree()) - {marker}
     (dest / marker).remove()
-    for name in set(dest.names()) - {POINTER}:
-        (dest / name).remove()
     with dest.explained():
-        names = {path.removeprefix(f"{complete.path}/") for path in dest.fs.find(complete.path)}
-        for batch in (list(names - {marker}), [marker]):
-            sources = [(complete / name).path for name in batch]
-            dest.fs.copy(sources, [(dest / name).path for name in batch], on_error="raise")
+        literal.delete(dest.fs, [(dest / name).path for name in replaced])
+        for batch in (set(complete.tree()) - {marker}, {marker}):
+            sources, targets = ([(f / name).path for name in batch] for f in (complete, dest))
+            literal.copy(dest.fs, sources, targets)
+    listing.remove()
     (dest / POINTER).remove()
 
 
@@ -206,7 +212,7 @@ def _disk_errors(dest: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             raise BigexError(
                 f"Ran out of room while writing {dest} ({error.strerror}). Nothing was changed. "
                 "Free some space, or write to another disk."

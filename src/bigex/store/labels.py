@@ -18,11 +18,13 @@ from bigex.store.location import Location
 from bigex.store.schema import VARIABLE, Column
 
 _LONGEST_NAME = 100
+#: Windows keeps these names for devices, in any letter case.
+_DEVICES = {"aux", "con", "nul", "prn"} | {f"{s}{n}" for s in ("com", "lpt") for n in range(10)}
 
 
 def write_labels(folder: Location, tables: Mapping[str, pd.DataFrame]) -> list[Column]:
     columns = []
-    arrays = {VARIABLE, *tables}
+    arrays = {VARIABLE, *tables, *_DEVICES}
     for name, axis, values in coordinates(tables):
         array = name if name == axis else _safe_name(name, arrays)
         is_text = values.dtype == object

@@ -11,13 +11,17 @@ from typing import IO, Any, Self, cast
 from urllib.parse import unquote
 
 from bigex.errors import BigexError
+from bigex.store.remote import literal
+from bigex.store.remote.files import RemoteFile
 
 SECONDS_TO_ANSWER = 6
-REQUESTS_AT_ONCE = 16
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::.+://)", re.IGNORECASE)
 _USER = re.compile(r"(?<=://)([^/\s]*@|[^/:@\s]+:(?!\d+/)[^@\s]*@)")
-_QUERY = re.compile(r"\?[^\s'\"]*")
+_WEB = re.compile(r"https?://", re.IGNORECASE)
+_WEB_QUERY = re.compile(r"\?[^\s'\"]*")
+#: Away from the web, a question mark may be part of a name.
+_QUERY = re.compile(r"\?\w[\w-]*=[^\s'\"]*")
 
 
 def redact(url: object) -> str:
@@ -27,7 +31,11 @@ def redact(url: object) -> str:
     'https://example.org/x.gct'
     """
     text = str(url)
-    return _QUERY.sub("", _USER.sub("", text)) if "://" in text else text
+    return _query(text).sub("", _USER.sub("", text)) if "://" in text else text
+
+
+def _query(url: str) -> re.Pattern[str]:
+    return _WEB_QUERY if _WEB.search(url) else _QUERY
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +61,10 @@ class Location:
         return self.fs is None
 
     @property
+    def is_web(self) -> bool:
+        return not self.is_local and bool(_WEB.search(self.shown))
+
+    @property
     def name(self) -> str:
         return re.split(r"[/\\]", self.shown)[-1]
 
@@ -69,10 +81,16 @@ class Location:
                 return None
             return "directory" if path.is_dir() else "file" if path.is_file() else "other"
         # File systems retry for minutes, so this, the first request of any job, has a deadline.
-        deadline = {"timeout": SECONDS_TO_ANSWER} if self.fs.async_impl else {}
+        # A web server is given longer, since it may make the file on request.
+        deadline = {"timeout": SECONDS_TO_ANSWER} if self.fs.async_impl and not self.is_web else {}
         with suppress(FileNotFoundError), self.explained():
             return str(self.fs.info(self.path, **deadline)["type"])
         return None
+
+    def is_seekable(self) -> bool:
+        """Whether a file can be read from any position, which not every web server allows."""
+        with self.explained():
+            return not self.is_web or bool(self.fs.info(self.path).get("partial", True))
 
     def names(self) -> list[str]:
         """What a folder holds, or nothing if it is absent."""
@@ -94,9 +112,10 @@ class Location:
         return []
 
     def open(self) -> IO[bytes]:
+        if self.is_local:
+            return Path(self.path).open("rb")
         with self.explained():
-            file = Path(self.path).open("rb") if self.is_local else self.fs.open(self.path)  # noqa: SIM115
-        return cast("IO[bytes]", file)
+            return cast("IO[bytes]", RemoteFile(self.fs.open(self.path), self.explained))
 
     def read_bytes(self) -> bytes:
         with self.explained():
@@ -105,8 +124,8 @@ class Location:
     def read_each(self, names: Sequence[str], size: int) -> Iterator[memoryview | None]:
         """Read files of about ``size`` bytes. Each is valid until the next; None is missing."""
         if not self.is_local:
-            for start in range(0, len(names), REQUESTS_AT_ONCE):
-                yield from self._fetch(names[start : start + REQUESTS_AT_ONCE])
+            for start in range(0, len(names), literal.REQUESTS_AT_ONCE):
+                yield from self._fetch(names[start : start + literal.REQUESTS_AT_ONCE])
             return
         # One buffer stays in the processor's cache. Its spare byte shows a file that is too long.
         buffer = memoryview(bytearray(size + 1))
@@ -137,8 +156,7 @@ class Location:
         """Delete a file or a whole folder, if it is there."""
         with suppress(FileNotFoundError), self.explained():
             if not self.is_local:
-                if paths := self.fs.find(self.path):
-                    self.fs.rm(paths)
+                literal.delete(self.fs, self.fs.find(self.path))
             elif Path(self.path).is_dir() and not Path(self.path).is_symlink():
                 shutil.rmtree(self.path)
             else:
@@ -169,10 +187,11 @@ class Location:
             if self.is_local or isinstance(error, BigexError):
                 raise
             if isinstance(error, FileNotFoundError):
-                # Over HTTP, a server that cannot be reached is also reported as a missing file.
-                if not isinstance(error.__cause__, OSError):
+                # Behind a chained URL, a web server that fails is also reported as a missing file.
+                cause: Any = error.__cause__
+                if not isinstance(cause, OSError) and getattr(cause, "status", 404) == 404:
                     raise FileNotFoundError(f"{self} does not exist.") from None
-                error = error.__cause__
+                error = cause
             raise _unreachable(self.shown, error, self.secrets) from None
 
 
@@ -185,22 +204,28 @@ def locate(where: Where, storage_options: Mapping[str, Any] | None = None) -> Lo
         return where
     text = os.fspath(where)
     if not _URL.match(text) or text.startswith("file://"):
-        path = Path(text.removeprefix("file://"))
-        return Location(os.path.realpath(path.expanduser()), str(path))
+        local = Path(text.removeprefix("file://"))
+        return Location(os.path.realpath(local.expanduser()), str(local))
 
-    import fsspec
+    from bigex.store.remote.connecting import connect
 
     options = dict(storage_options or {})
     secrets = tuple(sorted(_secrets(text, options), key=len, reverse=True))
     shown = redact(text).rstrip("/")
     try:
-        fs, path = fsspec.url_to_fs(text, **({"use_listings_cache": False} | options))
+        fs, path = connect(text, options)
+    except BigexError:
+        raise
     except Exception as error:
         raise _unreachable(shown, error, secrets) from None
     if any(":" in user and path.startswith(user) for user in _USER.findall(text)):
         raise BigexError(
             f"The URL of {shown} has a key in it, which its file system does not read. Give the "
             "key through the environment, or as storage_options."
+        )
+    if lost := [mark for mark in "?#" if mark in shown.partition("::")[0] and mark not in path]:
+        raise BigexError(
+            f"The file system of {shown} ends a name at {lost[0]!r}. Use a name without it."
         )
     return Location(path.rstrip("/"), shown, fs, secrets)
 
@@ -214,7 +239,7 @@ def _walk(folder: str) -> Iterator[str]:
 
 
 def _secrets(url: str, options: Mapping[str, Any]) -> Iterator[str]:
-    for match in (*_USER.findall(url), *_QUERY.findall(url)):
+    for match in (*_USER.findall(url), *_query(url).findall(url)):
         for part in re.split(r"[:@?&=/]", match):
             yield from (text for text in (part, unquote(part)) if len(text) > 3)
     for name, value in options.items():
@@ -234,7 +259,7 @@ def _scrub(error: Exception, secrets: Sequence[str]) -> str:
 
 
 def _unreachable(shown: str, error: Exception, secrets: Sequence[str]) -> BigexError:
-    timed_out = isinstance(error, TimeoutError)
+    timed_out = isinstance(error, TimeoutError) or "Timeout" in type(error).__name__
     reason = "it does not answer" if timed_out else _scrub(error, secrets)
     advice = "" if isinstance(error, ImportError) else " Check the address and your credentials."
     return BigexError(f"Cannot reach {shown}: {reason}.{advice}")
