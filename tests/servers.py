@@ -12,6 +12,7 @@ class Server(ThreadingHTTPServer):
     style = "ranges"
     #: The status for a folder or a file that is not there.
     absent = 404
+    request_queue_size = 128
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), Handler)

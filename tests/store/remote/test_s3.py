@@ -1,6 +1,7 @@
 """An S3 server on loopback that fails after the store has been opened."""
 
 import pickle
+import threading
 from collections import Counter
 
 import numpy as np
@@ -41,6 +42,19 @@ def test_a_stalled_read_is_given_up(server, fault, tries):
     ):
         lazy.compute()
     assert max(Counter(request.command for request in server.requests).values()) == tries
+
+
+def test_no_request_waits_for_the_silence_of_another_to_end(server):
+    bx.write(matrix(1, 1000), server.folder / "bucket/x.zarr", overwrite=True)
+    lazy, together = opened(server), threading.Barrier(12, timeout=8)
+
+    def once_twelve_have_come(request):
+        if server.requests.index(request) < together.parties:
+            together.wait()
+
+    server.fault = once_twelve_have_come
+    np.testing.assert_array_equal(lazy, matrix(1, 1000))
+    assert not together.broken
 
 
 @pytest.mark.parametrize("fault", ["silence", "break", 503])

@@ -6,11 +6,17 @@ from botocore.exceptions import ConnectTimeoutError, ReadTimeoutError
 from s3fs import S3FileSystem
 
 _SILENT_TRIES = 2
+#: Requests that queue for a connection would each wait out the silence in turn.
+_CONNECTIONS = 256
 
 
 class FileSystem(S3FileSystem):  # type: ignore[misc]
     read_timeout = 10
     retries = 3
+
+    def __init__(self, config_kwargs: dict[str, Any] | None = None, **options: Any) -> None:
+        config = {"max_pool_connections": _CONNECTIONS, **(config_kwargs or {})}
+        super().__init__(config_kwargs=config, **options)
 
     async def get_s3(self, bucket: str | None = None) -> Any:
         client = await super().get_s3(bucket)
