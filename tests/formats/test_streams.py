@@ -47,7 +47,9 @@ def test_a_cut_is_found_wherever_the_last_block_lies_among_the_reads(tmp_path):
         assert read(tmp_path / "x", content + block(b"")) == b"".join(pieces[:end])
 
 
-@pytest.mark.parametrize("last", [gzip.compress(b"b"), block(b"b") + block(b"")])
+@pytest.mark.parametrize(
+    "last", [gzip.compress(b"b"), block(b"b") + block(b"")], ids=["gzip", "bgzf"]
+)
 def test_whole_files_may_be_joined(tmp_path, last):
     assert read(tmp_path / "x", block(b"a") + block(b"") + last) == b"ab"
 
