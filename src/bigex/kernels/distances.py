@@ -5,17 +5,30 @@ and correlation distances are half the squared distance between unit vectors. A 
 direction has the scale 0.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from bigex.kernels import Array
-from bigex.kernels.jit import kernel, summing_kernel
+from bigex.kernels.jit import Function, kernel, summing_kernel
+
+Frame = tuple[float, float]
 
 #: Genes in one float32 product. It bounds the rounding error, and the product stays in cache.
 CHUNK = 1024
 #: Rows of one side that the sparse product takes together.
 GROUP = 4
+#: The distance between unit vectors at right angles.
+RIGHT_ANGLE = 2**0.5
+#: Gaps whose squares underflow or overflow are summed again, multiplied or divided by this.
+_ZOOM, _LEAST_SQUARES = 2.0**600, 2.0**-900
+_SMALLEST = float(np.finfo(np.float64).smallest_normal)
+
+
+def _strict_kernel(function: Function) -> Function:
+    """A kernel that is never regrouped. Numba would otherwise do as the sum that calls it does."""
+    return kernel(function, fastmath=False)
 
 
 @summing_kernel
@@ -23,17 +36,15 @@ def frames_of(band: Array, centred: bool, unit: bool) -> Array:
     """Each row's offset and scale."""
     frames = np.empty((len(band), 2))
     for row in range(len(band)):
-        values, offset, squares = band[row], 0.0, 0.0
+        values, offset, length = band[row], 0.0, 1.0
         if centred:
             first = np.float64(values[0])  # summing about it leaves a constant row exactly 0
             for column in range(len(values)):
                 offset += values[column] - first
             offset = _add(first, offset / len(values))
         if unit:
-            for column in range(len(values)):
-                squares += (values[column] - offset) ** 2
-        frames[row, 0] = offset
-        frames[row, 1] = 1.0 if not unit else 0.0 if squares == 0 else 1 / np.sqrt(squares)
+            length = _length(values, (offset, 1.0), values, (0.0, 0.0))
+        frames[row, 0], frames[row, 1] = offset, 0.0 if length < _SMALLEST else 1 / length
     return frames
 
 
@@ -84,15 +95,28 @@ def add_some_gaps(
                     gaps[q, member] += to_q
 
 
-@summing_kernel
-def squared_distance(a: Array, a_frame: Array, b: Array, b_frame: Array) -> float:
+@kernel
+def framed_distance(a: Array, a_frame: Array, b: Array, b_frame: Array) -> float:
     """In float64. A row with no direction is at right angles to every other."""
-    a_offset, a_scale, b_offset, b_scale = a_frame[0], a_frame[1], b_frame[0], b_frame[1]
-    if a_scale == 0 or b_scale == 0:
-        return 2.0
+    if a_frame[1] == 0 or b_frame[1] == 0:
+        return RIGHT_ANGLE
+    return _length(a, (a_frame[0], a_frame[1]), b, (b_frame[0], b_frame[1]))
+
+
+@_strict_kernel
+def _length(a: Array, a_frame: Frame, b: Array, b_frame: Frame) -> float:
+    squares = _sum_of_squares(a, a_frame, b, b_frame, 1.0)
+    if _LEAST_SQUARES < squares < np.inf:
+        return math.sqrt(squares)
+    zoom = _ZOOM if squares < 1 else 1 / _ZOOM
+    return math.sqrt(_sum_of_squares(a, a_frame, b, b_frame, zoom)) / zoom
+
+
+@summing_kernel
+def _sum_of_squares(a: Array, a_frame: Frame, b: Array, b_frame: Frame, zoom: float) -> float:
     total = 0.0
     for j in range(len(a)):
-        total += _gap(a[j], a_offset, a_scale, b[j], b_offset, b_scale) ** 2
+        total += _gap(a[j], a_frame, b[j], b_frame, zoom) ** 2
     return total
 
 
@@ -104,12 +128,11 @@ def _centre(band: Array, rows: Array, frames: Array, start: int, centre: Array, 
             out[position, j] = (values[j] - offset) * scale - centre[j]
 
 
-# These two are compiled apart from the sums that call them, so that they are not regrouped.
-@kernel
+@_strict_kernel
 def _add(a: float, b: float) -> float:
     return a + b
 
 
-@kernel
-def _gap(a: float, a_off: float, a_scale: float, b: float, b_off: float, b_scale: float) -> float:
-    return (a - a_off) * a_scale - (b - b_off) * b_scale
+@_strict_kernel
+def _gap(a: float, a_frame: Frame, b: float, b_frame: Frame, zoom: float) -> float:
+    return ((a - a_frame[0]) * a_frame[1] - (b - b_frame[0]) * b_frame[1]) * zoom

@@ -1,6 +1,6 @@
 """Exact nearest neighbours, found by measuring in float64 only the pairs that bounds let through.
 
-1. Distance within a few orthonormal directions never exceeds the true one. A first lap measures
+1. Distance within a few orthonormal directions never exceeds the true one. A first pass measures
    each query's likeliest neighbours, and this *sketch* then rules out most other pairs.
 2. A float32 sum, less the most that rounding can have added, bounds the pairs that remain.
 3. Pairs whose bound does not exceed the k-th best distance so far are measured.
@@ -14,11 +14,12 @@ from bigex.kernels import Array
 from bigex.kernels.distances import (
     CHUNK,
     GROUP,
+    RIGHT_ANGLE,
     add_some_gaps,
     add_squares,
     centred_chunks,
+    framed_distance,
     frames_of,
-    squared_distance,
 )
 from bigex.kernels.jit import kernel
 from bigex.kernels.values import refuse_missing
@@ -42,14 +43,14 @@ def survey(band: Array, metric: str, n_directions: int) -> tuple[Array, Array]:
         if not n_directions:
             return centre, none
         gram = sum(chunk @ chunk.T for chunk in centred_chunks(band, rows, frames, centre))
-    if not TINY**0.5 < np.trace(gram) < np.inf:
-        return centre, none
+        if not TINY**0.5 < np.trace(gram) < np.inf:
+            return centre, none
     values, vectors = (part[..., -n_directions:] for part in np.linalg.eigh(gram))
-    mixes = np.ascontiguousarray(vectors[:, values > 1e-4 * values[-1]])
-    axes = np.vstack([chunk.T @ mixes for chunk in centred_chunks(band, rows, frames, centre)])
+    leading = np.ascontiguousarray(vectors[:, values > 1e-4 * values[-1]])
+    axes = np.vstack([chunk.T @ leading for chunk in centred_chunks(band, rows, frames, centre)])
     axes = axes.astype(np.float64)
-    straighten = np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
-    return centre, (axes @ straighten).astype(np.float32)
+    orthonormalize = np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
+    return centre, (axes @ orthonormalize).astype(np.float32)
 
 
 def profile(band: Array, metric: str, centre: Array, directions: Array) -> Array:
@@ -107,7 +108,7 @@ class Search:
 
     def result(self) -> Array:
         """The k distances of each query, and then the k positions."""
-        distances = np.sqrt(self.best) if self.metric == "euclidean" else self.best / 2
+        distances = self.best if self.metric == "euclidean" else (self.best / RIGHT_ANGLE) ** 2
         return np.hstack([distances, self.found])
 
     def _bounds(self, tile: Array, training: Array) -> Array:
@@ -150,9 +151,9 @@ class Search:
         if self.metric == "euclidean" and self.band.dtype == tile.dtype == np.float32:
             add_some_gaps(self.band, groups, tile, starts, columns[partners], gaps)
         else:
-            in_turn = np.arange(groups.size).reshape(groups.shape)
+            in_order = np.arange(groups.size).reshape(groups.shape)
             for a, b in self._chunks(groups.ravel(), tile, training, columns):
-                add_some_gaps(a, in_turn, b, starts, partners, gaps)
+                add_some_gaps(a, in_order, b, starts, partners, gaps)
         return gaps[:-1]
 
     def _chunks(
@@ -172,7 +173,7 @@ class Search:
         gaps = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
         lengths = np.sqrt(self.queries[:, SQUARES]) + np.sqrt(training[:, SQUARES].max())
         slack = (np.sqrt(ours.shape[1]) + 1) * self.rounding * lengths + TINY
-        return ~np.asarray(gaps > ((np.sqrt(self.best[:, -1]) + slack) ** 2)[:, None])
+        return ~np.asarray(gaps > ((self.best[:, -1] + slack) ** 2)[:, None])
 
 
 def _frames(band: Array, metric: str) -> Array:
@@ -233,7 +234,7 @@ def _measure(
     k = best.shape[1]
     open_ = np.empty(len(tile), np.intp)
     for i in range(len(band)):
-        bound, n, limit = bounds[i], 0, min(best[i, k - 1], 1e308)
+        bound, n, limit = bounds[i], 0, min(best[i, k - 1] ** 2, 1e308)
         allowed = 0
         for j in range(len(tile)):  # in vector code, and for most tiles all that there is to do
             allowed += bound[j] <= limit
@@ -241,15 +242,15 @@ def _measure(
             if bound[j] <= limit and first + j != own[i]:
                 open_[n] = j
                 n += 1
-        for turn in range(n):
-            if turn < k:  # the lowest bounds go first, which closes the door on the rest
-                for other in range(turn + 1, n):
-                    if bound[open_[other]] < bound[open_[turn]]:
-                        open_[turn], open_[other] = open_[other], open_[turn]
-            j = open_[turn]
-            if bound[j] > best[i, k - 1] or _holds(found[i], first + j):
+        for step in range(n):
+            if step < k:  # the lowest bounds go first, which closes the door on the rest
+                for other in range(step + 1, n):
+                    if bound[open_[other]] < bound[open_[step]]:
+                        open_[step], open_[other] = open_[other], open_[step]
+            j = open_[step]
+            if bound[j] > best[i, k - 1] ** 2 or _holds(found[i], first + j):
                 continue
-            distance = squared_distance(band[i], frames[i], tile[j], tile_frames[j])
+            distance = framed_distance(band[i], frames[i], tile[j], tile_frames[j])
             place = k
             while place and (distance, first + j) < (best[i, place - 1], found[i, place - 1]):
                 place -= 1
