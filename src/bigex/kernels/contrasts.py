@@ -19,6 +19,8 @@ from bigex.kernels.ranks import rank_rows
 #: With a group this small and no ties, a rank-sum test is exact, as SciPy's is.
 LARGEST_EXACT = 8
 
+#: Values spread wider than this, or less than its inverse, have squares that leave float64.
+_WIDEST = 1e145
 _NO_SAMPLES = np.array([0, 0, 0, np.inf, -np.inf])
 
 
@@ -82,7 +84,8 @@ def wilcoxon_test(genes: Array, codes: Array, n_classes: int, tested: int) -> Ar
     with np.errstate(divide="ignore", invalid="ignore"):
         p = 2 * ndtr((0.5 - np.abs(excess)) / np.sqrt(pairs * squares / (n * (n - 1))))
     fewer = np.minimum(case.n, rest.n)
-    exact = (fewer > 0) & (fewer <= LARGEST_EXACT) & (12 * squares == n**3 - n)
+    exact = (fewer > 0) & (fewer <= LARGEST_EXACT)
+    exact &= _untied(ranks, exact.any(axis=0))
     for small, product in set(zip(fewer[exact], pairs[exact], strict=True)):
         alike = exact & (fewer == small) & (pairs == product)
         lesser = (product / 2 - np.abs(excess[alike])).astype(np.intp)
@@ -100,7 +103,10 @@ def _welch(a: Moments, b: Moments) -> Array:
         own, other = a.variance(ddof=1) / a.n, b.variance(ddof=1) / b.n
         share = np.where(own + other > 0, own / (own + other), 1)
         freedom = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
-        return np.stack([(a.mean - b.mean) / np.sqrt(own + other), freedom])
+        width = np.maximum(a.high - a.low, b.high - b.low)
+        squarable = (width == 0) | (width > 1 / _WIDEST) & (width < _WIDEST)
+        variance = np.where(squarable, own + other, np.nan)
+        return np.stack([(a.mean - b.mean) / np.sqrt(variance), freedom])
 
 
 @functools.lru_cache(maxsize=16)
@@ -119,6 +125,18 @@ def _lower_tail(small: int, large: int) -> Array:
         for start in range(i):
             ways[start::i] = ways[start::i].cumsum()
     return np.asarray(ways.cumsum() / float(math.comb(small + large, small)))
+
+
+@kernel
+def _untied(ranks: Array, wanted: Array) -> Array:
+    """Which of the wanted genes have no tie. Among many samples, a sum of squares cannot tell."""
+    untied, times = wanted.copy(), np.empty(2 * ranks.shape[1], np.int32)
+    for gene in np.flatnonzero(wanted):
+        times[:] = 0
+        for rank in ranks[gene]:
+            times[rank] += 1
+        untied[gene] = times[:-1].max() == 1
+    return untied
 
 
 @kernel

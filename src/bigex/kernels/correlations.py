@@ -33,7 +33,7 @@ class Genes(NamedTuple):
 
 
 class EarlierPartners:
-    """A visitor whose result is each gene's partner's position, or -1.
+    """An accumulator whose result is each gene's partner's position, or -1.
 
     ``statistics`` has the mean, 1/norm and gap count of every gene. 1/norm is 0 for a constant one.
     """

@@ -15,6 +15,8 @@ from bigex.kernels.values import refuse, refuse_infinite
 MILLION = 1e6
 #: The shares that TMM trims from each end of the log ratios, and of the mean log abundances.
 RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
+#: Past this size or its inverse, a million over a library's size nears the ends of float64.
+_LARGEST_SIZE = 1e300
 
 
 def library_sizes(band: Array, weights: Array | None = None) -> Array:
@@ -33,6 +35,12 @@ def library_sizes(band: Array, weights: Array | None = None) -> Array:
             "Sample '{sample}' has no counts in any gene, so it cannot be normalized. Leave it "
             "out, or keep more genes.",
             int(sizes.argmin()),
+        )
+    if (extreme := (sizes < 1 / _LARGEST_SIZE) | (sizes > _LARGEST_SIZE)).any():
+        raise BadValue(
+            f"The values of sample '{{sample}}' add up to {sizes[extreme][0]:g}, which is too "
+            "extreme to divide by. Check that they are counts.",
+            int(extreme.argmax()),
         )
     return sizes
 
