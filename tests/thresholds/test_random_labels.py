@@ -1,0 +1,47 @@
+"""With labels drawn at random there is nothing to find."""
+
+import numpy as np
+from scipy import stats
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from thresholds.cases import draw, forms, held, sweep
+
+import bigex as bx
+
+#: Their genes are independent, so that the number of small p-values is binomial.
+INDEPENDENT = {
+    "normal": lambda rng, shape: rng.normal(8, 1, shape),
+    "logged counts": lambda rng, shape: np.log2(1 + rng.negative_binomial(5, 0.05, shape)),
+    "gaps": lambda rng, shape: np.where(rng.random(shape) < 0.1, np.nan, rng.normal(size=shape)),
+}
+
+
+@sweep(10, n=[5, 8, 9, 20, 100], kind=INDEPENDENT, method=["welch", "wilcoxon"], dtype="fd")
+def test_p_values_are_small_no_more_often_than_chance(rng, n, kind, method, dtype):
+    values = INDEPENDENT[kind](rng, (2 * n, 4000)).astype(dtype)
+    labels = rng.permutation(2 * n) % 2
+    found = bx.differential_expression(held(rng, values), labels, case=1, method=method)
+    for level in (0.001, 0.01, 0.05):
+        assert (found["p_value"] < level).sum() <= stats.binom.isf(1e-5, 4000, level)
+    assert (found["p_value"] < 0.2).mean() > 0.1
+    assert (found["q_value"] < 0.05).sum() <= 3
+
+
+@sweep(3, n=[120, 700], metric=["euclidean", "correlation"], form=forms("clusters", "ties"))
+def test_chosen_genes_and_neighbours_classify_at_chance(rng, n, metric, form):
+    values, labels = draw(rng, n, 900, form), rng.permutation(n) % 2
+    model = make_pipeline(
+        bx.QuantileNormalizer(),
+        bx.TopGenesByClass(20 if n < 512 else 600),
+        bx.StandardScaler(),
+        bx.KNeighborsClassifier(3, metric=metric),
+    )
+    accuracy = cross_val_score(model, values, labels, cv=4).mean()
+    assert abs(accuracy - 0.5) < 4 * 0.5 / np.sqrt(n)
+
+
+@sweep(3, n=[50, 1023, 1024, 3000], dtype="fd")
+def test_unrelated_genes_are_all_kept(rng, n, dtype):
+    threshold = np.tanh(6 / np.sqrt(n - 3))
+    step = bx.CorrelationFilter(threshold).fit(held(rng, draw(rng, n, 200, ("noise", dtype))))
+    assert step.get_support().all()
