@@ -26,7 +26,8 @@ def by_scipy(case, control, method):
         if not (len(a) and len(b)):
             rows.append([np.nan, np.nan])
         elif method == "welch":
-            rows.append(stats.ttest_ind(a, b, equal_var=False)[:2])
+            t, p = stats.ttest_ind(a, b, equal_var=False)
+            rows.append([t, np.nan if np.isinf(t) else p])  # SciPy gives 0 with no spread at all
         elif np.ptp([*a, *b]) == 0:  # every order is as extreme, though SciPy 1.18 gives NaN
             rows.append([len(a) * len(b) / 2, 1])
         else:

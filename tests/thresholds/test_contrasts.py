@@ -19,7 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def welch(case, rest):
     origin = np.nanmax(np.vstack([case, rest]), axis=0)  # so that a constant gene is exactly so
     with warnings.catch_warnings(action="ignore"):
-        return stats.ttest_ind(case - origin, rest - origin, equal_var=False, nan_policy="omit")
+        t, p = stats.ttest_ind(case - origin, rest - origin, equal_var=False, nan_policy="omit")
+    return t, np.where(np.isinf(t), np.nan, p)
 
 
 def wilcoxon(case, rest):
@@ -89,7 +90,7 @@ def test_top_genes_by_either_route(rng, d, form):
     values, labels = draw(rng, 120, d, form), rng.permutation(120) % 40
     step, rows = bx.TopGenesByClass(3).fit(held(rng, values), labels), in_float64(values, form)[0]
     for case in rng.integers(40, size=3):
-        t = np.abs(welch(rows[labels == case], rows[labels != case]).statistic)
+        t = np.abs(welch(rows[labels == case], rows[labels != case])[0])
         assert_allclose(step.scores_[case], t, 1e-5, 1e-5)
         assert step.get_support()[t > np.sort(t)[-4] + 1e-4].all()
 
@@ -143,5 +144,5 @@ def test_welch_gives_the_right_p_or_none_where_squares_leave_float64(rng, expone
     values = draw(rng, 21, 30, form)
     rows = in_float64(values, form)[0]
     found = bx.differential_expression(held(rng, values), labels, case=0)["p_value"].to_numpy()
-    expected = welch(rows[labels == 0], rows[labels == 1]).pvalue
+    expected = welch(rows[labels == 0], rows[labels == 1])[1]
     assert_allclose(found, np.where(np.isnan(found) & (abs(exponent) > 143), np.nan, expected))

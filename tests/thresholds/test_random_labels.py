@@ -27,6 +27,13 @@ def test_p_values_are_small_no_more_often_than_chance(rng, n, kind, method, dtyp
     assert (found["q_value"] < 0.05).sum() <= 3
 
 
+@sweep(4, n=[2, 3, 4, 5], mean=[0.2, 0.5, 1], dtype="fd")
+def test_low_counts_that_are_constant_on_each_side_by_chance_are_no_discovery(rng, n, mean, dtype):
+    values = np.log2(1 + rng.poisson(mean, (2 * n, 20_000))).astype(dtype)
+    found = bx.differential_expression(held(rng, values), rng.permutation(2 * n) % 2, case=1)
+    assert (found["p_adjusted"] < 0.05).sum() == 0
+
+
 @sweep(3, n=[120, 700], metric=["euclidean", "correlation"], form=forms("clusters", "ties"))
 def test_chosen_genes_and_neighbours_classify_at_chance(rng, n, metric, form):
     values, labels = draw(rng, n, 900, form), rng.permutation(n) % 2

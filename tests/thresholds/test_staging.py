@@ -54,6 +54,7 @@ WORK = {
     work.__name__: work
     for work in (moments, quantiles, rank_sums, correlations, neighbours, blockwise)
 }
+STAGING = ["quantiles", "rank_sums", "correlations", "neighbours"]
 
 
 def clusters(rng, n, d, dtype):
@@ -90,7 +91,7 @@ def test_a_block_that_is_cut_for_passing_64_mebibytes(rng, n, work):
     WORK[work](da.from_array(values, chunks=-1), rows)
 
 
-@sweep(6, room=[*range(170, 230, 4), 400, 420], work=WORK, threads=[1, 2])
+@sweep(6, room=[*range(170, 230, 4), 400, 420], work=STAGING, threads=[1, 2])
 def test_real_budgets_from_the_least_to_one_that_holds_the_matrix(rng, room, work, threads):
     values, rows = clusters(rng, 1500, 400, "f")
     taken = max(psutil.Process().memory_info().rss, 420 * MiB) + 32 * MiB

@@ -85,7 +85,7 @@ def wilcoxon_test(genes: Array, codes: Array, n_classes: int, tested: int) -> Ar
         p = 2 * ndtr((0.5 - np.abs(excess)) / np.sqrt(pairs * squares / (n * (n - 1))))
     fewer = np.minimum(case.n, rest.n)
     exact = (fewer > 0) & (fewer <= LARGEST_EXACT)
-    exact &= _untied(ranks, exact.any(axis=0))
+    exact &= _untied(ranks, np.asarray(exact.any(axis=0)))
     for small, product in set(zip(fewer[exact], pairs[exact], strict=True)):
         alike = exact & (fewer == small) & (pairs == product)
         lesser = (product / 2 - np.abs(excess[alike])).astype(np.intp)
@@ -98,10 +98,10 @@ def _pick(classes: Moments, rows: slice | Array) -> Moments:
 
 
 def _welch(a: Moments, b: Moments) -> Array:
-    """t and its degrees of freedom. Without any spread, t is infinite or NaN whatever they are."""
+    """t and its degrees of freedom. With no spread on either side it has none, and so no p."""
     with np.errstate(divide="ignore", invalid="ignore"):
         own, other = a.variance(ddof=1) / a.n, b.variance(ddof=1) / b.n
-        share = np.where(own + other > 0, own / (own + other), 1)
+        share = own / (own + other)
         freedom = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
         width = np.maximum(a.high - a.low, b.high - b.low)
         squarable = (width == 0) | (width > 1 / _WIDEST) & (width < _WIDEST)
