@@ -138,11 +138,18 @@ def test_one_tie_is_told_from_none_among_very_many_samples(n):
     assert_allclose(found, [2 / math.comb(n, 2), tied.pvalue], 1e-9)
 
 
-@sweep(12, exponent=[*range(-170, -139), *range(140, 160), -200, 200])
-def test_welch_gives_the_right_p_or_none_where_squares_leave_float64(rng, exponent):
+@sweep(12, exponent=[*range(-170, -139), *range(135, 144), -200])
+def test_welch_gives_the_right_p_or_none_where_squares_underflow(rng, exponent):
     form, labels = (f"1e{exponent}", "d"), two_classes(rng, 9, 12)
     values = draw(rng, 21, 30, form)
     rows = in_float64(values, form)[0]
     found = bx.differential_expression(held(rng, values), labels, case=0)["p_value"].to_numpy()
     expected = welch(rows[labels == 0], rows[labels == 1])[1]
-    assert_allclose(found, np.where(np.isnan(found) & (abs(exponent) > 143), np.nan, expected))
+    assert_allclose(found, np.where(np.isnan(found) & (exponent < -143), np.nan, expected))
+
+
+@sweep(4, exponent=[*range(145, 160), 200])
+def test_welch_refuses_values_whose_squares_overflow(rng, exponent):
+    values = draw(rng, 21, 30, (f"1e{exponent}", "d"))
+    with pytest.raises(bx.BigexError, match="too large"):
+        bx.differential_expression(held(rng, values), two_classes(rng, 9, 12), case=0)

@@ -19,8 +19,8 @@ from bigex.kernels.ranks import rank_rows
 #: With a group this small and no ties, a rank-sum test is exact, as SciPy's is.
 LARGEST_EXACT = 8
 
-#: Values spread wider than this, or less than its inverse, have squares that leave float64.
-_WIDEST = 1e145
+#: The squares of a narrower spread underflow, and would make any difference look certain.
+_NARROWEST = 1e-145
 _NO_SAMPLES = np.array([0, 0, 0, np.inf, -np.inf])
 
 
@@ -104,8 +104,7 @@ def _welch(a: Moments, b: Moments) -> Array:
         share = own / (own + other)
         freedom = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
         width = np.maximum(a.high - a.low, b.high - b.low)
-        squarable = (width == 0) | (width > 1 / _WIDEST) & (width < _WIDEST)
-        variance = np.where(squarable, own + other, np.nan)
+        variance = np.where((width > 0) & (width < _NARROWEST), np.nan, own + other)
         return np.stack([(a.mean - b.mean) / np.sqrt(variance), freedom])
 
 
