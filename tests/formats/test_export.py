@@ -131,3 +131,27 @@ def test_a_frame_with_genes_in_rows_is_not_written_as_samples(tmp_path, name):
         bx.write(frame, tmp_path / name)
     bx.write(frame.T, tmp_path / name)
     assert list(bx.convert(tmp_path / name, tmp_path / "back.zarr")["sample"].values) == ["a", "b"]
+
+
+def test_gct_has_its_text_as_it_is(tmp_path):
+    X = (
+        matrix(2, 2)
+        .reset_coords(drop=True)
+        .assign_coords(sample=["+dox", "-dox"], gene=["#1", "@a"])
+    )
+    X = X.assign_coords(dish=("sample", ['5" wide', "=1"]))
+    bx.write(X, tmp_path / "x.gct")
+    lines = [line.split("\t") for line in (tmp_path / "x.gct").read_text().splitlines()]
+    assert lines[2:4] == [["id", "+dox", "-dox"], ["dish", '5" wide', "=1"]]
+    assert [line[0] for line in lines[4:]] == ["#1", "@a"]
+    xr.testing.assert_equal(bx.convert(tmp_path / "x.gct", tmp_path / "x.zarr"), X)
+
+
+def test_gct_with_guards_in_it_reads_without_them(tmp_path):
+    (tmp_path / "x.gct").write_text("#1.3\n1\t2\t0\t1\nid\t'+dox\tb\n'=t\t'-a\tc\n'@g\t1\t2\n")
+    X = bx.convert(tmp_path / "x.gct", tmp_path / "x.zarr")
+    assert [list(X[name].values) for name in ("sample", "=t", "gene")] == [
+        ["+dox", "b"],
+        ["-a", "c"],
+        ["@g"],
+    ]

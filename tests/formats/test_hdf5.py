@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from converting import listed
 from scipy import sparse
 from stores import matrix, names_in, tiny_blocks
 
@@ -142,3 +143,33 @@ def test_to_anndata_reads_nothing_and_can_be_saved(tmp_path):
     assert isinstance(lazy.X, da.Array)
     lazy.write_h5ad(tmp_path / "x.h5ad")
     xr.testing.assert_equal(bx.convert(tmp_path / "x.h5ad", tmp_path / "y.zarr"), matrix())
+
+
+@pytest.mark.parametrize("layer", [None, "raw"])
+def test_categories_of_anndata_0_6_are_text(tmp_path, layer):
+    obs = [(b"a", 1, 0, 7), (b"b", 0, 0, 8), (b"c", -1, 0, 9)]
+    with h5py.File(tmp_path / "x.h5ad", "w") as file:
+        file["X"], file["raw.X"] = np.ones((3, 1)), np.ones((3, 2))
+        file["obs"] = np.array(obs, [("index", "S1"), ("cell", "i1"), ("lab", "i1"), ("n", "i8")])
+        file["var"] = np.array([(b"TP53", 1)], [("index", "S4"), ("kind", "i1")])
+        file["raw.var"] = np.array([(b"MYC", 0), (b"TP53", 1)], file["var"].dtype)
+        file["uns/cell_categories"] = np.array([b"B", "Tδ".encode()])
+        file["uns/lab_categories"] = "Oslo"
+        file["uns/kind_categories"] = np.array([b"onco", b"suppressor"])
+    X = bx.convert(tmp_path / "x.h5ad", tmp_path / "x.zarr", layer=layer)
+    assert [listed(X[name]) for name in ("sample", "cell", "lab", "n")] == [
+        ["a", "b", "c"],
+        ["Tδ", "B", None],
+        ["Oslo"] * 3,
+        [7, 8, 9],
+    ]
+    assert listed(X["kind"]) == (["onco", "suppressor"] if layer else ["suppressor"])
+
+
+def test_missing_annotations_of_gctx(tmp_path):
+    with h5py.File(tmp_path / "x.gctx", "w") as file:
+        file["0/DATA/0/matrix"] = np.ones((3, 1))
+        file["0/META/ROW/id"], file["0/META/COL/id"] = [b"g"], [b"a", b"b", b"c"]
+        file["0/META/COL/drug"] = [b"na", b"-666", b"DMSO"]
+    X = bx.convert(tmp_path / "x.gctx", tmp_path / "x.zarr")
+    assert listed(X["drug"]) == [None, None, "DMSO"]

@@ -10,7 +10,7 @@ from bigex.store.location import Location
 from bigex.store.source import Source
 
 MATRIX = "0/DATA/0/matrix"
-#: How the format spells a missing annotation.
+#: How the format spells a missing annotation. cmapPy also writes ``na``.
 MISSING = -666
 
 
@@ -30,7 +30,7 @@ def read_gctx(location: Location) -> Source:
 def _table(group: Any) -> pd.DataFrame:
     columns = {name: _column(node) for name, node in group.items()}
     ids = columns.pop("id").astype(str)
-    missing = [MISSING, str(MISSING), str(float(MISSING))]
+    missing = [MISSING, str(MISSING), str(float(MISSING)), "na"]
     table = pd.DataFrame(columns, index=pd.Index(ids, dtype=object))
     return table.mask(table.isin(missing))
 

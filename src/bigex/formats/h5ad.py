@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask.array as da
+import numpy as np
 import pandas as pd
 
 from bigex.engine.bands import iter_bands
@@ -16,6 +17,9 @@ from bigex.progress import say
 from bigex.store.location import Location
 from bigex.store.source import Source
 
+#: Where raw keeps its own genes, today and in anndata 0.6.
+_RAW_GENES = {"raw/X": "raw/var", "raw.X": "raw.var"}
+
 
 def read_h5ad(location: Location, *, layer: str | None = None) -> Source:
     """Read ``X``, or a layer by its name, or ``raw``."""
@@ -25,8 +29,7 @@ def read_h5ad(location: Location, *, layer: str | None = None) -> Source:
         matrices = _matrices(file)
         layer = _choose(location, layer, list(matrices))
         values, rows_are = read_matrix(location, file[matrices[layer]])
-        genes = "raw/var" if matrices[layer] == "raw/X" else "var"
-        tables = _table(file["obs"]), _table(file[genes])
+        tables = _table(file, "obs"), _table(file, _RAW_GENES.get(matrices[layer], "var"))
     origin = {"source": location, "format": "h5ad", "layer": layer}
     return Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
 
@@ -52,7 +55,7 @@ def _matrices(file: Any) -> dict[str, str]:
     """The path of each matrix, by the name that chooses it."""
     found: dict[str, str] = {}
     layers = [(name, f"layers/{name}") for name in file.get("layers", ())]
-    for name, path in [("X", "X"), ("raw", "raw/X"), *layers]:
+    for name, path in [("X", "X"), *(("raw", path) for path in _RAW_GENES), *layers]:
         if path in file and file[path].attrs.get("encoding-type") != "null":
             found[path if name in found else name] = path
     return found
@@ -70,14 +73,21 @@ def _choose(location: Location, layer: str | None, found: list[str]) -> str:
     return layer or "X"
 
 
-def _table(node: Any) -> pd.DataFrame:
+def _table(file: Any, key: str) -> pd.DataFrame:
     anndata = extra("anndata", "h5")
     with warnings.catch_warnings(action="ignore", category=anndata.OldFormatWarning):
-        table = anndata.io.read_elem(node)
+        table = anndata.io.read_elem(file[key])
     if isinstance(table, pd.DataFrame):
         return table
-    records = pd.DataFrame(table)  # anndata 0.6 kept each table as records, ids first
-    return records.set_index(records.columns[0])
+    # anndata 0.6 kept each table as records, ids first, and the names of its categories in uns.
+    ids, *names = table.dtype.names
+    columns = {name: table[name] for name in names}
+    for name, codes in columns.items():
+        if codes.dtype.kind in "iu" and (path := f"uns/{name}_categories") in file:
+            categories = np.atleast_1d(file[path][()])
+            if codes.max(initial=0) < len(categories):  # else they belong to the other table
+                columns[name] = pd.Series(categories, dtype=object).reindex(codes).to_numpy()
+    return pd.DataFrame(columns, table[ids])
 
 
 def _write_table(file: Any, key: str, table: pd.DataFrame) -> None:

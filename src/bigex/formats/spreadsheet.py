@@ -17,6 +17,7 @@ ROWS_AT_ONCE = 2**15
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")
 _NEEDS_QUOTES = re.compile(r'[\t"\r\n]|^[#!\s]|\s$')
+_BREAKS_GCT = re.compile(r'[\t\r\n]|^[" ]| $')
 
 
 def guard(text: str) -> str:
@@ -40,9 +41,19 @@ def unguard(text: str) -> str:
 def as_cell(text: str, separator: str) -> bytes:
     """Text as it stands in a file: guarded, and quoted if a reader could split, trim or skip it."""
     text = guard(text)
-    if separator in text or _NEEDS_QUOTES.search(text):
-        text = '"' + text.replace('"', '""') + '"'
-    return text.encode()
+    return _quoted(text) if separator in text or _NEEDS_QUOTES.search(text) else text.encode()
+
+
+def as_gct_cell(text: str) -> bytes:
+    """Text as it is, since readers of GCT take a guard or a quote for part of the name.
+
+    Only what would not read back otherwise gets either.
+
+    >>> as_gct_cell("+dox"), as_gct_cell('5" dish'), as_gct_cell("'+dox")
+    (b'+dox', b'5" dish', b"''+dox")
+    """
+    text = text if unguard(text) == text else guard(text)
+    return _quoted(text) if _BREAKS_GCT.search(text) else text.encode()
 
 
 def write_table(table: pd.DataFrame, dest: Where, *, overwrite: bool, index: bool = True) -> None:
@@ -69,6 +80,10 @@ def _lines(table: pd.DataFrame, spell: Callable[[str], bytes], separator: str) -
     starts = map(separator.encode().join, zip(*(map(spell, text) for text in texts), strict=True))
     numbers = b"".join(format_rows(table.iloc[:, split:].to_numpy(float), separator))
     return b"".join(map(operator.add, starts, numbers.replace(b"NA", b"").splitlines(True)))
+
+
+def _quoted(text: str) -> bytes:
+    return ('"' + text.replace('"', '""') + '"').encode()
 
 
 def _is_formula(text: str) -> bool:

@@ -1,6 +1,6 @@
 """Write a matrix as GCT, TSV or CSV text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from bigex.engine.bands import iter_bands
 from bigex.engine.plans import even_heights, spans
 from bigex.engine.running import threaded
 from bigex.engine.staging import stage_transposed
-from bigex.formats.spreadsheet import as_cell
+from bigex.formats.spreadsheet import as_cell, as_gct_cell
 from bigex.kernels.formatting import format_rows
 from bigex.progress import say
 from bigex.store.precision import as_float
@@ -45,10 +45,12 @@ def write_text(
         if len(rows.columns) or len(columns.columns):
             say(f"{path.name} gets ids and values only. GCT and h5ad keep the annotations too.")
         version, head, rows = b"", [[rows_are, *columns.index]], rows[[]]
-    starts = [_line(cells, separator) for cells in rows.itertuples(name=None)]
+    as_written = as_gct_cell if kind == "gct" else partial(as_cell, separator=separator)
+    line = partial(_line, as_written, separator)
+    starts = [line(cells) for cells in rows.itertuples(name=None)]
     with xopen(path, "wb", threads=0) as file:
         file.write(version)
-        file.writelines(_line(cells, separator) + b"\n" for cells in head)
+        file.writelines(line(cells) + b"\n" for cells in head)
         for band in iter_bands(stage_transposed(x) if rows_are == "gene" else x):
             own, starts = starts[: len(band)], starts[len(band) :]
             pieces = spans(even_heights(len(band), CELLS_AT_ONCE // band.shape[1]))
@@ -77,9 +79,9 @@ def _gct_head(
     return b"#1.3\n", head, rows
 
 
-def _line(cells: Iterable[Any], separator: str) -> bytes:
+def _line(as_written: Callable[[str], bytes], separator: str, cells: Iterable[Any]) -> bytes:
     texts = ("NA" if pd.isna(cell) else str(cell) for cell in cells)
-    return separator.encode().join(as_cell(text, separator) for text in texts)
+    return separator.encode().join(map(as_written, texts))
 
 
 def _spell(
