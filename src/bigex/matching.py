@@ -33,6 +33,12 @@ def match_ids(ids: Sequence[str], keys: Sequence[str]) -> tuple[dict[str, list[i
     left = {name: loosened(name) for name in ids if name not in rows}
     claims = Counter(left.values())
     for name, loose in left.items():
-        if claims[loose] == 1 == len(spellings[loose]):
+        if claims[loose] == 1 == len(spellings[loose]) and _may_be_one(name, spellings[loose][0]):
             rows[name] = by_key[spellings[loose][0]]
     return rows, len(rows) - n_exact
+
+
+def _may_be_one(name: str, key: str) -> bool:
+    """R spells both ``CD4+`` and ``CD4-`` as ``CD4.``, but neither is the other."""
+    pairs = zip(reversed(name.strip()), reversed(key.strip()), strict=False)
+    return not any("+" in pair and set(pair) - {"+", "."} for pair in pairs)

@@ -57,3 +57,20 @@ def test_the_script_converts_without_the_libraries_for_analysis():
     assert "numba" in imported
     assert not imported & {"xarray", "dask.array", "sklearn", "zarr", "distributed"}
     assert bx.open("m.zarr").shape == (4, 2)
+
+
+def test_each_conversion_shows_the_ids_at_both_ends(caplog):
+    Path("m.csv").write_text("gene,a,b\n" + "".join(f"g{n},1.5,2\n" for n in range(9)))
+    for line in ("convert m.csv m.zarr", "convert m.zarr back.tsv"):
+        caplog.clear()
+        assert bigex(line).exit_code == 0
+        assert "Samples: 'a', 'b'." in caplog.messages
+        assert "Genes: 'g0', 'g1', 'g2' … 'g6', 'g7', 'g8'." in caplog.messages
+
+
+def test_gene_tables_and_an_encoding():
+    Path("m.csv").write_text("gene,a,b\nTP53,1,2\nMYC,3,4\n", "utf-16")
+    Path("g.csv").write_text("symbol,chr\nMYC,8\nTP53,17\n")
+    assert bigex("convert m.csv m.zarr --genes g.csv --encoding utf-16").exit_code == 0
+    assert listed(bx.open("m.zarr")["chr"]) == ["17", "8"]
+    assert "Only a store converts" in bigex("convert m.zarr x.gct --genes g.csv").stderr

@@ -8,7 +8,7 @@ import fsspec
 import numpy as np
 import openpyxl
 import pytest
-from converting import assert_matrix, listed
+from converting import assert_matrix, listed, write
 
 import bigex as bx
 
@@ -22,13 +22,6 @@ TOOLS = {
     "{}.genes.results": "gene_id\ttranscript_id(s)\tlength\teffective_length\texpected_count\tTPM\n"
     "g1\tt1,t2\t{0}\t1\t{0}\t0\ng2\tt3\t6\t1\t{1}\t0\n",
 }
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return [folder / name for name in files]
 
 
 @pytest.mark.parametrize("name", TOOLS)

@@ -18,6 +18,9 @@ from bigex.formats.request import CHOICES, Request
     help="A sample table, CLS file or list of labels. May be repeated.",
 )
 @click.option(
+    "--genes", metavar="TABLE", multiple=True, help="A table of gene annotations. May be repeated."
+)
+@click.option(
     "--samples-in",
     type=click.Choice(CHOICES["samples_in"]),
     help="Which way round the table is, where its ids do not show it.",
@@ -40,6 +43,7 @@ from bigex.formats.request import CHOICES, Request
 @click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark.")
 @click.option("--member", metavar="NAME", help="The file of an archive, or sheet of a workbook.")
 @click.option("--layer", metavar="NAME", help="The layer of an h5ad file, or raw.")
+@click.option("--encoding", metavar="NAME", help="That of text that is not UTF-8, such as cp1252.")
 @click.option(
     "--duplicates",
     type=click.Choice(CHOICES["duplicates"]),
@@ -53,6 +57,7 @@ def convert(
     sources: tuple[str, ...],
     dest: str,
     samples: tuple[str, ...],
+    genes: tuple[str, ...],
     annotation_columns: tuple[str, ...],
     no_id_column: bool,
     overwrite: bool,
@@ -76,4 +81,5 @@ def convert(
     if no_id_column:
         reading["id_column"] = False
     request = Request(annotation_columns=tuple(filter(None, names)), **reading)
-    carry_out(sources, dest, expand(samples, None) or None, request, overwrite)
+    of_samples, of_genes = (expand(paths, None) or None for paths in (samples, genes))
+    carry_out(sources, dest, of_samples, request, overwrite, genes=of_genes)

@@ -8,10 +8,11 @@ from bigex.errors import BigexError
 from bigex.formats.export import is_export, write
 from bigex.formats.files import expand
 from bigex.formats.request import Request
-from bigex.formats.to_store import Conversion
+from bigex.formats.to_store import Conversion, first_and_last
 from bigex.progress import doing, say
 from bigex.store.location import Location, Where, locate
 from bigex.store.schema import is_store
+from bigex.store.source import Axis
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,6 +25,7 @@ def convert(
     dest: Where,
     *,
     samples: Any = None,
+    genes: Any = None,
     samples_in: Literal["rows", "columns"] | None = None,
     header: bool | None = None,
     id_column: str | Literal[False] | None = None,
@@ -32,6 +34,7 @@ def convert(
     decimal: Literal[".", ","] | None = None,
     member: str | None = None,
     layer: str | None = None,
+    encoding: str | None = None,
     duplicates: Literal["keep", "sum", "mean", "first", "drop", "error"] = "keep",
     ignore_declared_size: bool = False,
     overwrite: bool = False,
@@ -53,6 +56,8 @@ def convert(
         file instead, named as for ``write``, and the source is what is returned.
     samples
         A sample table, CLS file or list of labels, as a path or a pandas object. Or several paths.
+    genes
+        A table of gene annotations, given and joined likewise. Ensembl versions are ignored.
     samples_in
         Which way round a table is. By default the sample table and the ids decide.
     header
@@ -70,6 +75,8 @@ def convert(
         The file to read from an archive or folder, or the sheet of a workbook.
     layer
         The layer of an h5ad file to read in place of ``X``, or ``"raw"``.
+    encoding
+        Python's name for the encoding of text that is not UTF-8, such as ``"cp1252"``.
     duplicates
         What becomes of repeated ids. ``"keep"`` numbers the repeats, ``"first"`` keeps one, and
         ``"drop"`` keeps none.
@@ -100,10 +107,12 @@ def convert(
         decimal=decimal,
         member=member,
         layer=layer,
+        encoding=encoding,
         duplicates=duplicates,
         ignore_declared_size=ignore_declared_size,
     )
-    return open_store(carry_out(source, dest, samples, request, overwrite, storage_options))
+    store = carry_out(source, dest, samples, request, overwrite, storage_options, genes=genes)
+    return open_store(store)
 
 
 def carry_out(
@@ -113,6 +122,8 @@ def carry_out(
     request: Request,
     overwrite: bool,
     storage_options: Mapping[str, Any] | None = None,
+    *,
+    genes: Any = None,
 ) -> Location:
     """Do what ``convert`` does, short of opening the store, and give where that is."""
     dest = locate(dest, storage_options)
@@ -126,16 +137,22 @@ def carry_out(
 
         source = open_store(places[0])
     if is_export(dest):
-        if not from_store or samples is not None or request != Request(request.samples_in):
+        is_annotated = samples is not None or genes is not None
+        if not from_store or is_annotated or request != Request(request.samples_in):
             raise BigexError(
                 f"Only a store converts to a file such as {dest.name}, and just as it is. Give the "
                 "store a name that ends in .zarr first, and then convert that."
             )
         write(source, dest, overwrite=overwrite, samples_in=request.samples_in)
+        for axis in source.dims:
+            say(first_and_last(axis, source[axis].to_numpy()))
         return places[0]
 
     files = [] if from_store else places
-    tables = _tables(samples, storage_options)
+    tables: dict[Axis, Sequence[Any]] = {
+        "sample": _tables(samples, storage_options),
+        "gene": _tables(genes, storage_options),
+    }
     with doing("Converting"):
         conversion = Conversion(files, None if files else source, tables, request, dest, overwrite)
         header, notes = conversion.run()
@@ -151,12 +168,12 @@ def _paths(given: Any) -> Sequence[Where]:
     return listed if all(isinstance(entry, _PATHS) for entry in listed) else []
 
 
-def _tables(samples: Any, storage_options: Mapping[str, Any] | None) -> Sequence[Any]:
+def _tables(given: Any, storage_options: Mapping[str, Any] | None) -> Sequence[Any]:
     """A list of strings is a list of labels, unless its first names a file."""
-    if samples is None or isinstance(samples, _PATHS):
-        return [] if samples is None else expand([samples], storage_options)
-    if (paths := _paths(samples)) and (
+    if given is None or isinstance(given, _PATHS):
+        return [] if given is None else expand([given], storage_options)
+    if (paths := _paths(given)) and (
         not isinstance(paths[0], str) or locate(paths[0], storage_options).kind() == "file"
     ):
         return expand(paths, storage_options)
-    return [samples]
+    return [given]

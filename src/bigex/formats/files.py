@@ -3,40 +3,24 @@
 import glob
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.archives import unpack
 from bigex.formats.detection import kind_of
-from bigex.formats.request import option
+from bigex.formats.encodings import recoded
+from bigex.formats.folders import Files, choose, is_bystander, is_named, passed_over
+from bigex.formats.request import Request, option
+from bigex.formats.studies import CLINICAL, META, OTHER_DATA, Study
 from bigex.formats.xlsx import Sheet, read_sheets
 from bigex.options import get_options
 from bigex.store.location import Location, Where, locate
 
 _HIDDEN = re.compile(r"/(\.[^/.][^/]*|__MACOSX)(/|$)")
-_STUDY_MATRIX = re.compile(r"(^|/)data_(mrna|expression|rna_seq)[^/]*$", re.IGNORECASE)
-_CLINICAL = re.compile(r"(^|/)data_clinical(_samples?|_patients?)?\.txt(\.gz)?$")
-_OTHER_STUDY_DATA = re.compile(
-    r"/data_(cna|linear_cna|log2_cna|methylation|mutations|sv|.*z_?scores)[^/]*$", re.IGNORECASE
-)
-#: What each counting tool leaves among its logs, with genes before transcripts.
-_QUANTIFICATIONS = (
-    r"star_gene_counts\.tsv|ReadsPerGene\.out\.tab|\.genes\.results|quant\.genes\.sf",
-    r"quant\.sf|abundance\.tsv|\.isoforms\.results",
-)
-
-
-@dataclass
-class Files:
-    """The files of a matrix, and the sample tables that came with it."""
-
-    matrix: list[Location]
-    tables: list[Location] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 def expand(sources: Sequence[Where], storage_options: Mapping[str, Any] | None) -> list[Location]:
@@ -69,42 +53,69 @@ class Finder(ExitStack):
         super().__init__()
         self._sheets: dict[str, list[Sheet]] = {}
 
-    def matrix(self, places: Sequence[Location], member: str | None) -> Files:
+    def matrix(
+        self, places: Sequence[Location], request: Request, tables: Sequence[Location] = ()
+    ) -> Files:
+        """The matrix's files, as UTF-8 if they are text. A folder may hold the ``tables`` too."""
+        member = request.member
         if len(places) > 1:
-            inside = (self._samples_in(place) for place in places)
-            return Files([file for files in inside for file in files])
-        place = places[0]
-        contents = self._contents(place, member)
-        files = Files([place]) if contents is None else _choose(place, contents, member)
+            files = self._among(places, tables)
+        elif (contents := self._contents(places[0], member)) is None:
+            files = Files([places[0]])
+        else:
+            files, member = _choose(places[0], contents, member, tables), None
         if len(files.matrix) == 1 and kind_of(files.matrix[0]) == "xlsx":
-            sheets = self._sheets_of(files.matrix[0])
-            sheet = _choose_sheet(files.matrix[0], sheets, member if contents is None else None)
-            if others := [other.title for other in sheets if other != sheet and other.is_table]:
-                files.notes.append(
-                    f"Read the sheet {sheet.title!r}, and not {name_some(others)}. To choose, pass "
-                    f"{option('member', 'NAME')}."
-                )
-            files.matrix = [sheet.file]
+            self._take_sheet(files, member if len(places) == 1 else None)
+        elif request.encoding:
+            files.matrix = self._recoded(files.matrix, request.encoding)
         return files
 
-    def tables(self, place: Location, matrix: Sequence[Location]) -> list[Location]:
+    def tables(self, place: Location, taken: Sequence[Location]) -> list[Location]:
+        """The tables at a place. Of a workbook, the first sheet that is not ``taken`` already."""
         contents = self._contents(place, None)
         if contents is not None:
-            tables = _clinical(contents) or contents
-            if len(tables) > 1 and not _clinical(contents):
-                raise BigexError(f"{place} holds several files. Give the sample table itself.")
-            return tables
+            if clinical := Study.among(contents).clinical():
+                return clinical
+            if len(contents := [file for file in contents if not is_bystander(file)]) != 1:
+                raise BigexError(f"{place} holds {len(contents):,} files. Give the table itself.")
+            place = contents[0]
         if kind_of(place) != "xlsx":
             return [place]
-        sheets = [sheet for sheet in self._sheets_of(place) if sheet.file not in matrix]
+        sheets = [sheet for sheet in self._sheets_of(place) if sheet.file not in taken]
         if not sheets:
-            raise BigexError(f"{place} has no sheet to read as a sample table.")
+            raise BigexError(f"{place} has no sheet to read as a table of annotations.")
         return [max(sheets, key=lambda sheet: sheet.is_table).file]
 
-    def _samples_in(self, place: Location) -> list[Location]:
-        if place.kind() != "directory":
-            return [_regular(place)]
-        return _choose(place, _walk(place), None).matrix
+    def _among(self, places: Sequence[Location], tables: Sequence[Location]) -> Files:
+        """A pattern such as ``counts/*`` takes in the logs too."""
+        kept = [place for place in _without(places, tables) if not is_bystander(place)] or places
+        matrix, seen = [], []
+        for place in kept:
+            if place.kind() == "directory":
+                seen += (contents := _walk(place))
+                matrix += choose(place, _without(contents, tables), None).matrix
+            else:
+                matrix.append(_regular(place))
+        return Files(matrix, notes=passed_over([*places, *seen], [*kept, *matrix]))
+
+    def _take_sheet(self, files: Files, title: str | None) -> None:
+        sheets = self._sheets_of(files.matrix[0])
+        sheet = _choose_sheet(files.matrix[0], sheets, title)
+        if others := [other.title for other in sheets if other != sheet and other.is_table]:
+            files.notes.append(
+                f"Read the sheet {sheet.title!r}, and not {name_some(others)}. To choose, pass "
+                f"{option('member', 'NAME')}."
+            )
+        files.matrix = [sheet.file]
+
+    def _recoded(self, files: list[Location], encoding: str) -> list[Location]:
+        folder = self._folder()
+        copies = {
+            file.path: recoded(file, encoding, folder / str(number))
+            for number, file in enumerate(files)
+            if kind_of(file) in ("plain text", "compressed text")
+        }
+        return [copies.get(file.path, file) for file in files]
 
     def _contents(self, place: Location, member: str | None) -> list[Location] | None:
         if place.kind() == "directory":
@@ -112,13 +123,20 @@ class Finder(ExitStack):
         if (kind := kind_of(_regular(place))) not in ("tar", "zip"):
             return None
 
-        def wanted(name: str) -> bool:
-            if member:
-                return _is_named(name, member) or bool(_CLINICAL.search(name))
-            return not _OTHER_STUDY_DATA.search(name)
+        def unpacked(wanted: Callable[[str], object]) -> list[Location]:
+            folder = self._folder()
+            files = unpack(
+                place, kind == "zip", folder, lambda n: bool(META.search(n) or wanted(n))
+            )
+            return [file for file in files if not _HIDDEN.search(file.shown, len(place.shown))]
 
-        files = unpack(place, kind == "zip", self._folder(), wanted)
-        return [file for file in files if not _HIDDEN.search(file.shown, len(place.shown))]
+        if not member:
+            return unpacked(lambda name: not OTHER_DATA.search(name))
+        files = unpacked(lambda name: is_named(name, member) or CLINICAL.search(name))
+        clinical = {file.shown for file in Study.among(files).clinical()}
+        if all(map(CLINICAL.search, clinical)):
+            return files
+        return unpacked(lambda name: is_named(name, member) or name in clinical)
 
     def _sheets_of(self, workbook: Location) -> list[Sheet]:
         if workbook.path not in self._sheets:
@@ -150,40 +168,21 @@ def _walk(folder: Location) -> list[Location]:
     return files
 
 
-def _is_named(path: str, member: str) -> bool:
-    return path.endswith(f"/{member}")
+def _without(files: Sequence[Location], tables: Sequence[Location]) -> list[Location]:
+    """A workbook may be both the matrix and its table, so the last files are never taken away."""
+    given = {table.path for table in tables}
+    return [file for file in files if file.path not in given] or list(files)
 
 
-def _clinical(files: Sequence[Location]) -> list[Location]:
-    """A study's sample table, and then its patient table, which joins through it."""
-    found = [file for file in files if _CLINICAL.search(file.shown)]
-    return sorted(found, key=lambda file: "patient" in file.name)
-
-
-def _choose(place: Location, files: list[Location], member: str | None) -> Files:
-    if member:
-        if not (named := [file for file in files if _is_named(file.shown, member)]):
-            names = (file.name for file in files)
-            raise BigexError(f"{place} has no file {member!r}. {suggest(member, names)}")
-        return Files(named, _clinical(files))
-    if not files:
-        raise BigexError(f"{place} holds no files.")
-    if matrices := [file for file in files if _STUDY_MATRIX.search(file.shown)]:
-        measured = [file for file in matrices if not _OTHER_STUDY_DATA.search(file.shown)]
-        sequenced = [file for file in measured if "seq" in file.name.lower()]
-        if len(best := sequenced or measured) != 1:
-            raise BigexError(
-                f"{place} offers {name_some([file.name for file in matrices], 12)}. Choose one "
-                f"with {option('member', 'NAME')}."
-            )
-        note = f"Read {best[0].name} of the study. For another, pass {option('member', 'NAME')}."
-        return Files(best, _clinical(files), [note])
-    if _clinical(files) or any(_OTHER_STUDY_DATA.search(file.shown) for file in files):
-        raise BigexError(f"Found no expression in {place}. Pass {option('member', 'NAME')}.")
-    for pattern in _QUANTIFICATIONS:
-        if known := [file for file in files if re.search(rf"({pattern})(\.\w+)?$", file.name)]:
-            return Files(known)
-    return Files(files)
+def _choose(
+    place: Location, contents: list[Location], member: str | None, tables: Sequence[Location]
+) -> Files:
+    if member or Study.among(contents).exists():
+        return choose(place, contents, member)
+    contents = _without(contents, tables)
+    files = choose(place, contents, None)
+    files.notes += passed_over(contents, files.matrix)
+    return files
 
 
 def _choose_sheet(workbook: Location, sheets: list[Sheet], title: str | None) -> Sheet:

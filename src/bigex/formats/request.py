@@ -25,6 +25,7 @@ class Request:
     decimal: str | None = None
     member: str | None = None
     layer: str | None = None
+    encoding: str | None = None
     duplicates: str = "keep"
     ignore_declared_size: bool = False
 
@@ -37,6 +38,13 @@ class Request:
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in (*choices, None):
                 raise BigexError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, UnicodeError):
+            raise BigexError(
+                f"Python knows no text encoding {self.encoding!r}. Excel on Windows writes cp1252, "
+                "or as 'Unicode Text' utf-16."
+            ) from None
 
 
 class StartOver(Exception):

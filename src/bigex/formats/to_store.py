@@ -1,7 +1,7 @@
-"""One conversion to a store: read, settle the ids, join the sample tables, write."""
+"""One conversion to a store: read, settle the ids, join the tables of annotations, write."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,22 +15,27 @@ from bigex.errors import BigexError
 from bigex.formats import ids
 from bigex.formats.detection import kind_of
 from bigex.formats.dispatch import read_files, read_object
-from bigex.formats.files import Files, Finder
+from bigex.formats.files import Finder
+from bigex.formats.folders import Files
 from bigex.formats.reading import Reading
 from bigex.formats.repeats import merged
 from bigex.formats.request import Request, StartOver
-from bigex.formats.samples.join import join
-from bigex.formats.samples.tables import SampleTable, from_memory, read_table
+from bigex.formats.samples.join import join, note_missing
+from bigex.formats.samples.reading import read_table
+from bigex.formats.samples.tables import SampleTable, from_memory
 from bigex.options import set_options
 from bigex.store.location import Location
 from bigex.store.schema import Header, is_store
-from bigex.store.source import Source
+from bigex.store.source import Axis, Source
 from bigex.store.writing import check_destination, write_source
 
 if TYPE_CHECKING:
     from distributed import Client
 
 _KEPT_APART = ("keep", "error")
+_IDS_SHOWN, _LONGEST_SHOWN = 3, 60
+
+Tables = Mapping[Axis, list[SampleTable]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Conversion:
 
     places: Sequence[Location]
     matrix: Any
-    tables: Sequence[Any]
+    tables: Mapping[Axis, Sequence[Any]]
     request: Request
     dest: Location
     overwrite: bool
@@ -54,26 +59,43 @@ class Conversion:
 
     def run_here(self, on_cluster: bool) -> tuple[Header, list[str]]:
         with Finder() as finder:
-            files = finder.matrix(self.places, self.request.member) if self.places else Files([])
-            tables = [table for entry in self.tables for table in _read(entry, finder, files)]
-            tables += [read_table(file) for file in files.tables if not _is_among(file, tables)]
+            given = [at for axis in self.tables.values() for at in axis if isinstance(at, Location)]
+            files = finder.matrix(self.places, self.request, given) if self.places else Files([])
+            tables = self._read_tables(finder, files)
             request = self.request
             while True:
                 try:
                     if files.matrix:
-                        reading = read_files(files.matrix, request, tables, on_cluster)
+                        reading = read_files(files.matrix, request, tables["sample"], on_cluster)
                     else:
-                        reading = read_object(self.matrix, request, tables)
+                        reading = read_object(self.matrix, request, tables["sample"])
                     return self._write(reading, request, tables), files.notes + reading.notes
                 except StartOver as late:
                     if (revised := replace(request, **late.findings)) == request:
                         raise BigexError("The input changed while it was read.") from None
                     request = revised
 
-    def _write(self, reading: Reading, request: Request, tables: list[SampleTable]) -> Header:
+    def _read_tables(self, finder: Finder, files: Files) -> Tables:
+        read = partial(read_table, encoding=self.request.encoding, notes=files.notes)
+        tables: dict[Axis, list[SampleTable]] = {"sample": [], "gene": []}
+        taken = list(files.matrix)
+        for axis, entries in self.tables.items():
+            for entry in entries:
+                if isinstance(entry, Location):
+                    found = finder.tables(entry, taken)
+                    tables[axis] += map(read, found)
+                    taken += found
+                else:
+                    tables[axis].append(from_memory(entry, axis))
+        names = {table.name for table in tables["sample"]}
+        bundled = (read(file) for file in files.tables if str(file) not in names)
+        tables["sample"] += (replace(table, is_optional=True) for table in bundled)
+        return tables
+
+    def _write(self, reading: Reading, request: Request, tables: Tables) -> Header:
         source, notes = reading.source, reading.notes
         if reading.samples is not None:
-            _joined(reading.samples, tables, [])
+            _joined(reading.samples, tables, "sample", [])
         with closing(source.blocks) if isinstance(source.blocks, Generator) else nullcontext():
             if request.duplicates not in _KEPT_APART:
                 source = merged(source, request.duplicates, request.dtype, notes)
@@ -81,7 +103,7 @@ class Conversion:
             return write_source(replace(source, labels=labels), self.dest, overwrite=self.overwrite)
 
     def _can_be_split(self) -> bool:
-        if self.request.duplicates not in _KEPT_APART:
+        if self.request.duplicates not in _KEPT_APART or self.request.encoding:
             return False
         if len(self.places) > 1 or self.places[0].kind() != "file":
             return True
@@ -113,30 +135,38 @@ def _run_as_task(conversion: Conversion, client_pid: int) -> tuple[Header, list[
         return error
 
 
-def _read(entry: Any, finder: Finder, files: Files) -> list[SampleTable]:
-    if isinstance(entry, Location):
-        return [read_table(file) for file in finder.tables(entry, files.matrix)]
-    return [from_memory(entry)]
+def first_and_last(axis: str, ids: Sequence[object]) -> str:
+    """The ids at both ends, where a heading or a total that passed for one would be.
+
+    >>> first_and_last("gene", "abcdefgh")
+    "Genes: 'a', 'b', 'c' … 'f', 'g', 'h'."
+    """
+    ends = [ids] if len(ids) <= 2 * _IDS_SHOWN else [ids[:_IDS_SHOWN], ids[-_IDS_SHOWN:]]
+    shown = " … ".join(", ".join(repr(_cut(str(name))) for name in end) for end in ends)
+    return f"{axis.capitalize()}s: {shown}."
 
 
-def _is_among(file: Location, tables: list[SampleTable]) -> bool:
-    return any(table.name == str(file) for table in tables)
+def _cut(name: str) -> str:
+    half = _LONGEST_SHOWN // 2
+    return name if len(name) <= _LONGEST_SHOWN else f"{name[:half]}…{name[-half:]}"
 
 
-def _joined(samples: pd.DataFrame, tables: list[SampleTable], notes: list[str]) -> pd.DataFrame:
-    for table in tables:
-        samples, note = join(samples, table, has_ids=any(samples.index))
-        notes.append(note)
-    return samples
+def _joined(known: pd.DataFrame, tables: Tables, axis: Axis, notes: list[str]) -> pd.DataFrame:
+    for table in tables[axis]:
+        known = join(known, table, axis, notes)
+    return known
 
 
 def _settled(
-    source: Source, request: Request, tables: list[SampleTable], notes: list[str]
+    source: Source, request: Request, tables: Tables, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     samples, genes = source.labels()
     if request.duplicates == "error":
         for axis, table in zip(source.dims, (samples, genes), strict=True):
             ids.refuse_repeats(source.origin.get("source", "The matrix"), table, axis)
     ids.note_dates(genes, notes)
-    samples = ids.made_unique(_joined(samples, tables, notes), source.dims[0], notes)
-    return samples, ids.made_unique(genes, source.dims[1], notes)
+    note_missing(samples, notes)
+    samples = ids.made_unique(_joined(samples, tables, "sample", notes), source.dims[0], notes)
+    genes = ids.made_unique(_joined(genes, tables, "gene", notes), source.dims[1], notes)
+    notes += map(first_and_last, source.dims, (list(samples.index), list(genes.index)))
+    return samples, genes

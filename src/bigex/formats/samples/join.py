@@ -1,155 +1,171 @@
-"""Tie a sample table to the samples of a matrix."""
+"""Tie a table of annotations to the samples or the genes of a matrix."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from bigex.errors import BigexError, name_some
+from bigex.formats.samples.keys import UNNAMED, Match, Search, numbers_the_rows
+from bigex.formats.samples.repeated import agreed
 from bigex.formats.samples.tables import SampleTable, headings
+from bigex.formats.samples.ways import gene_ways, names_patients, sample_ways
 from bigex.formats.text.annotations import free_name
-from bigex.matching import loosened, match_ids
-from bigex.vocabulary import axis_of_heading, names_ids
+from bigex.store.source import Axis
+from bigex.vocabulary import names_ids
 
 #: The annotation that names each sample's own file, which sample sheets often list.
 FILE = "file"
-_UNNAMED = ("column_1", "Unnamed: 0", "index", "X", "...1")
+_COLUMNS_SHOWN = 12
 
 
-def join(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> tuple[pd.DataFrame, str]:
-    """Add the table's columns to the samples. Also gives a note on how they matched."""
-    listed = table.listed(len(samples))
-    is_list = listed is not None and table.frame.shape[1] == 1
-    for ids in _keys(samples, table) if has_ids and not is_list else ():
-        table = _with_header_settled(table, ids)
-        if (column := _id_column(table, ids)) is not None:
-            return _join_by_id(samples, ids, table, column)
-    if listed is None and not has_ids and len(table.frame) == len(samples):
+def join(known: pd.DataFrame, table: SampleTable, axis: Axis, notes: list[str]) -> pd.DataFrame:
+    """Add the table's columns to what is known of each id, and say how they matched."""
+    has_ids = any(known.index)
+    listed = table.listed(len(known))
+    is_list = listed is not None and table.frame.shape[1] == 1 and not _lists_ids(table, known)
+    if has_ids and not is_list and (match := _search(known, axis).find(table)):
+        return _add(known, _matched(known.index, match, axis, notes), table.name, notes)
+    if listed is None and not has_ids and len(table.frame) == len(known):
         listed = table.typed(table.frame)
-    if listed is None:
-        raise BigexError(_no_match(samples, table, has_ids))
-    note = f"Joined {name_some(listed.columns)} from {table.name} by position."
-    return _add(samples, listed.set_axis(samples.index)), note
+    if listed is not None:
+        notes.append(f"Joined {name_some(listed.columns)} from {table.name} by position.")
+        note_missing(listed, notes)
+        return _add(known, listed, table.name, notes)
+    if not table.is_optional:
+        raise BigexError(_no_match(known, table, axis))
+    notes.append(f"Left out {table.name}, which lists none of the {axis}s.")
+    return known
 
 
-def _keys(samples: pd.DataFrame, table: SampleTable) -> list[list[str]]:
-    """The ids, then what else may identify a sample: its file, or its patient in another table."""
-    shared = [
-        name for name in samples.columns if name in table.frame and axis_of_heading(str(name))
-    ]
-    others = [samples[name].dropna() for name in (FILE, *shared) if name in samples]
-    return [list(samples.index)] + [
-        other.astype(str).reindex(samples.index, fill_value="").tolist()
-        for other in others
-        if samples.index.is_unique
-    ]
+def note_missing(annotations: pd.DataFrame, notes: list[str]) -> None:
+    counts = [(name, count) for name, count in annotations.isna().sum().items() if count]
+    if counts:
+        shown = ", ".join(f"{count:,} of {name!r}" for name, count in counts[:_COLUMNS_SHOWN])
+        n_more = len(counts) - _COLUMNS_SHOWN
+        more = f", and some of {n_more:,} more columns" if n_more > 0 else ""
+        notes.append(f"Cells taken as missing: {shown}{more}.")
 
 
-def _with_header_settled(table: SampleTable, ids: Sequence[str]) -> SampleTable:
-    """The top row is no header if it names a sample, or a comment above it heads the ids."""
-    if not table.top:
-        return table
-    counts, known = table.counts(ids), set(map(loosened, ids))
-    column = counts.index(max(counts))
-    is_id = table.top[column] and loosened(table.top[column]) in known
-    is_below_header = table.remark and axis_of_heading(table.remark[column])
-    if not is_id and (names_ids(table.top[column]) or not is_below_header):
-        return table
-    unnamed = ["label"] * 2 if len(table.top) == 2 else [""] * len(table.top)
-    unnamed[column] = "sample"
-    rows = [table.top, *table.frame.to_numpy().tolist()]
-    frame = pd.DataFrame(rows, columns=headings(table.remark or unnamed), dtype=object)
-    return replace(table, frame=frame, top=[])
+def _search(known: pd.DataFrame, axis: Axis) -> Search:
+    if axis == "gene":
+        return Search(axis, len(known), partial(gene_ways, known))
+    files = known[FILE].fillna("").astype(str).tolist() if FILE in known else []
+    return Search(axis, len(known), partial(sample_ways, known, files))
 
 
-def _id_column(table: SampleTable, ids: Sequence[str]) -> int | None:
-    """The column that lists the most samples. Numbers such as ages match numbered ids by chance."""
-    counts = table.counts(ids)
-
-    def is_credible(column: int) -> bool:
-        if _numbers_the_rows(table, column):  # from 0, they would join samples from 1 one row off
-            return counts[column] == len(ids)
-        keys = table.keys[column]
-        if names_ids(str(table.frame.columns[column])) or not all(
-            map(str.isdigit, filter(None, keys))
-        ):
-            return True
-        return len(set(keys)) == len(keys) and (column == 0 or 2 * counts[column] > len(keys))
-
-    def rank(column: int) -> tuple[int, bool, int]:
-        is_named = names_ids(str(table.frame.columns[column]))
-        return counts[column], is_named, len(set(table.keys[column]))
-
-    credible = [column for column, count in enumerate(counts) if count and is_credible(column)]
-    return max(credible, key=rank, default=None)
+def _lists_ids(table: SampleTable, known: pd.DataFrame) -> bool:
+    """Whether a bare list has the ids in another order, which must not pass for their labels."""
+    ids, entries = list(known.index), table.labels[-len(known) :]
+    named = {entry for entry in entries if not entry.isdigit()}
+    return entries != ids and len(named) == len(ids) < 2 * len(named.intersection(ids))
 
 
-def _numbers_the_rows(table: SampleTable, column: int) -> bool:
-    """Whether a column is the count from 0 or 1 that pandas and R write beside a table."""
-    keys = table.keys[column]
-    return table.frame.columns[column] in _UNNAMED and any(
-        keys == list(map(str, range(first, first + len(keys)))) for first in (0, 1)
-    )
-
-
-def _join_by_id(
-    samples: pd.DataFrame, ids: list[str], table: SampleTable, column: int
-) -> tuple[pd.DataFrame, str]:
-    heading, keys = table.frame.columns[column], table.keys[column]
-    rows, n_loose = match_ids(ids, keys)
-    for name, found in rows.items():
-        if len(found) > 1 and len(table.frame.iloc[found].astype(str).drop_duplicates()) > 1:
-            raise BigexError(
-                f"{table.name} has {len(found):,} different rows for {name!r} in its column "
-                f"{heading!r}. Keep one row for each sample."
-            )
-    if not rows:
-        raise BigexError(_no_match(samples, table, has_ids=True))
-    matched = table.frame.iloc[[found[0] for found in rows.values()]].set_axis(list(rows))
-    typed = table.typed(matched)
+def _matched(ids: pd.Index, match: Match, axis: Axis, notes: list[str]) -> pd.DataFrame:
+    """The table's annotations for each id, in order."""
+    table, keys = match.table, match.table.keys[match.column]
+    by_id = {ids[position]: rows for position, rows in match.rows.items()}
+    rows = [row for found in by_id.values() for row in found]
+    owners = pd.Index([name for name, found in by_id.items() for _ in found], dtype=object)
+    typed = table.typed(table.frame.iloc[rows]).set_axis(owners)
+    typed.columns = headings([str(name) for name in typed.columns])
+    own_keys = [keys[row] for row in rows]
     if table.notation:
-        typed.isetitem(column, pd.Series([keys[found[0]] for found in rows.values()], list(rows)))
-    if heading in ("sample", "column_1") and not n_loose and ids == list(samples.index):
-        typed = typed.iloc[:, [other for other in range(typed.shape[1]) if other != column]]
-    unmatched = [shown for shown, name in zip(samples.index, ids, strict=True) if name not in rows]
+        typed.isetitem(match.column, np.array(own_keys, object))
+    n_respelt = len({name for name, key in zip(owners, own_keys, strict=True) if name != key})
+    notes.append(_how_matched(ids, match, axis, n_respelt))
+    first = typed[~owners.duplicated()]
+    heading, typed = typed.columns[match.column], agreed(typed, match, axis, notes)
+    if (heading in (axis, "column_1") or match.is_header) and not n_respelt:
+        typed = typed.drop(columns=heading)
+    elif heading in (axis, *UNNAMED) and names_patients(match.way.how):
+        typed = typed.rename(columns={heading: free_name("patient", typed.columns)})
+    if typed.columns.empty:
+        notes.append(f"{table.name} has only ids, so it adds no annotation.")
+    note_missing(first[first.columns.intersection(typed.columns)], notes)
+    return typed.reindex(ids)
+
+
+def _how_matched(ids: pd.Index, match: Match, axis: Axis, n_respelt: int) -> str:
+    line, lines = ("row", "columns") if match.is_transposed else ("column", "rows")
+    where = "header" if match.is_header else f"{line} {match.heading!r}"
     note = (
-        f"{len(ids) - len(unmatched):,} of {len(ids):,} samples matched the column {heading!r} of "
-        f"{table.name}, which has {len(keys):,} rows."
+        f"{len(match.rows):,} of {len(ids):,} {axis}s matched the {where} of {match.table.name}, "
+        f"which has {len(match.table.frame):,} {lines}{match.way.how}."
     )
-    if n_loose:
-        note += f" {n_loose:,} matched apart from letter case or R's changes to names."
-    if unmatched:
+    if n_respelt and not match.way.how:
+        note += f" {n_respelt:,} matched apart from letter case or R's changes to names."
+    if unmatched := [name for position, name in enumerate(ids) if position not in match.rows]:
         note += f" Not found: {name_some(unmatched)}."
-    return _add(samples, typed.reindex(ids).set_axis(samples.index)), note
+    return note
 
 
-def _add(samples: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """A column whose name is taken is kept under another, unless it says nothing new."""
-    joined = {name: column.to_numpy() for name, column in samples.items()}
-    for name, column in added.items():
-        values = column.to_numpy()
-        present = column.notna().to_numpy()
-        if name not in joined or list(joined[name][present]) != list(values[present]):
-            joined[free_name(str(name), joined)] = values
-    return pd.DataFrame(joined, index=samples.index)
+def _add(known: pd.DataFrame, added: pd.DataFrame, source: str, notes: list[str]) -> pd.DataFrame:
+    """A column fills the gaps in one of its name. If they disagree, it is kept under another."""
+    joined = {str(name): column.reset_index(drop=True) for name, column in known.items()}
+    earlier = {name.casefold(): name for name in joined}
+    for heading, column in added.reset_index(drop=True).items():
+        name = str(heading)
+        other = earlier.get(name.casefold(), name)
+        if (
+            name not in joined
+            and other in joined
+            and not (joined[other].notna() & column.notna()).any()
+        ):
+            name = other
+        if name not in joined:
+            joined[name] = column
+        elif (filled := _filled(joined[name], column)) is not None:
+            joined[name] = filled
+        else:
+            joined[apart := free_name(name, joined)] = column
+            notes.append(
+                f"{name!r} of {source} differs from the earlier one, and is kept as {apart!r}."
+            )
+    return pd.DataFrame({name: column.to_numpy() for name, column in joined.items()}, known.index)
 
 
-def _no_match(samples: pd.DataFrame, table: SampleTable, has_ids: bool) -> str:
-    if table.by_position or table.frame.shape[1] == 1 or not has_ids:
+def _filled(first: pd.Series, second: pd.Series) -> pd.Series | None:
+    """Both columns as one, or None if they disagree anywhere."""
+    ours, theirs = first.astype(object), second.astype(object)
+    if _holds_text(first) or _holds_text(second):
+        ours, theirs = (column.map(_as_text, na_action="ignore") for column in (ours, theirs))
+    both = first.notna() & second.notna()
+    if (ours[both] != theirs[both]).any():
+        return None
+    if both.sum() == second.count():
+        return first
+    filled = pd.Series(np.where(first.notna(), ours, theirs)).infer_objects()
+    is_whole = filled.dtype.kind == "f" and ((filled % 1 == 0) & (filled.abs() < 2**53)).all()
+    return filled.astype("int64") if is_whole else filled
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return any(isinstance(cell, str) for cell in column)
+
+
+def _as_text(cell: object) -> str:
+    """Gaps turn whole numbers into floats, and stage 2 must not become ``2.0`` beside ``2b``."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _no_match(known: pd.DataFrame, table: SampleTable, axis: Axis) -> str:
+    if table.by_position or table.frame.shape[1] == 1 or not any(known.index):
         return (
             f"{table.name} has {len(table.labels) or len(table.frame):,} entries"
             f"{', counting any heading,' if table.labels else ''} but the matrix has "
-            f"{len(samples):,} samples. Without ids in common, it needs one for each, in order."
+            f"{len(known):,} {axis}s. Without ids in common, it needs one for each, in order."
         )
     named = [i for i, name in enumerate(table.frame.columns) if names_ids(str(name))]
-    column = named[0] if named else 0
-    if table.keys[column] and _numbers_the_rows(table, column):
+    column = min(named, key=lambda i: names_patients(table.frame.columns[i]), default=0)
+    if table.keys[column] and numbers_the_rows(table, column):
         return (
             f"{table.name} has row numbers, {name_some(table.keys[column])}, but no column with "
-            f"the matrix's sample ids, {name_some(samples.index)}. Add one."
+            f"the matrix's {axis} ids, {name_some(known.index)}. Add one, headed {axis!r}."
         )
     return (
-        f"{table.name} has no sample id in common with the matrix, whose samples are "
-        f"{name_some(samples.index)}. The table's column {table.frame.columns[column]!r} has "
-        f"{name_some(table.keys[column]) or 'no rows'}. Add a column with the matrix's ids."
+        f"{table.name} has no {axis} id in common with the matrix, whose {axis}s are "
+        f"{name_some(known.index)}. The table's column {table.frame.columns[column]!r} has "
+        f"{name_some(table.keys[column]) or 'no rows'}. Add a column with the matrix's ids, "
+        f"headed {axis!r}."
     )

@@ -1,28 +1,23 @@
-"""Read sample tables, CLS files and bare label lists."""
+"""A table that describes samples or genes, before it is tied to those of a matrix."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 
+import numpy as np
 import pandas as pd
 
-from bigex.errors import BigexError
-from bigex.formats import limits
-from bigex.formats.overlap import check_room_for_labels
-from bigex.formats.samples.cls import FIRST_LINE, read_cls
-from bigex.formats.spreadsheet import unguard
-from bigex.formats.streams import open_stream
-from bigex.formats.text.annotations import annotate, free_name
-from bigex.formats.text.geo import is_geo, sample_annotations
-from bigex.formats.text.numbers import Notation, find_notation
-from bigex.formats.text.rows import SEPARATORS, Excerpt, Row
+from bigex.formats.text.annotations import annotate, as_meant, free_name, plainly_spaced
+from bigex.formats.text.numbers import Notation, is_number
 from bigex.matching import loosened
-from bigex.store.location import Location
-from bigex.vocabulary import axis_described
+from bigex.store.source import Axis
+from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids, names_ids, shape_of
 
-_ROWS_EXAMINED = 100
+#: What R, pandas and Excel call a column that has no name.
+_STOCK_HEADING = re.compile(r"(V|X|col|column|var)[ _.]?\d", re.IGNORECASE)
+_CELLS_EXAMINED = 1000
 
 
 @dataclass
@@ -41,6 +36,8 @@ class SampleTable:
         The comment above the header, which is then the true header.
     labels
         The file as a bare list, with or without a heading, if it can be read as one.
+    is_optional
+        Whether it only came along with the matrix, and so may describe other samples.
     """
 
     name: str
@@ -50,11 +47,14 @@ class SampleTable:
     remark: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     by_position: bool = False
+    is_optional: bool = False
 
     @cached_property
     def keys(self) -> list[list[str]]:
         """Each column as text that may be ids."""
-        return [[unguard(str(cell)) for cell in column] for _, column in self.frame.items()]
+        cells = self.frame.to_numpy(object)
+        columns = np.where(pd.isna(cells), "", cells).T.tolist()
+        return [[as_meant(str(cell)) for cell in column] for column in columns]
 
     @cached_property
     def _loose_keys(self) -> list[set[str]]:
@@ -70,7 +70,14 @@ class SampleTable:
         """The most that one column lists. Columns of mere measurements match by chance."""
         least = len(self.frame) / 2
         pairs = zip(self.counts(ids), self._loose_keys, strict=True)
-        return max((count for count, keys in pairs if len(keys) > least), default=0)
+        most = max((count for count, keys in pairs if len(keys) > least), default=0)
+        return most or self._count_in_header(ids)
+
+    def _count_in_header(self, ids: Sequence[str]) -> int:
+        """How many of the ids head a table that has its samples in columns."""
+        across = [as_meant(str(name)) for name in self.frame.columns[1:]]
+        count = len(set(map(loosened, across)).intersection(map(loosened, ids)))
+        return count if 2 * count > len(across) > 2 and axis_of_ids(across) != "gene" else 0
 
     def fits(self, n_samples: int) -> bool:
         return self.listed(n_samples) is not None
@@ -82,7 +89,7 @@ class SampleTable:
         if not self.labels:
             return None
         first, *rest = self.labels
-        if len(rest) == n_samples and first not in rest:
+        if len(rest) == n_samples and first not in rest and not _is_one_of(first, rest):
             return self.typed(pd.DataFrame({first: rest}))
         if len(self.labels) == n_samples and (first in rest or axis_described(first) != "sample"):
             return self.typed(pd.DataFrame({"label": self.labels}))
@@ -90,55 +97,57 @@ class SampleTable:
 
     def typed(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self.notation is None:
-            return rows
+            return rows.apply(_plainly_spaced)
         columns = ((str(name), column.tolist()) for name, column in rows.items())
         return annotate([""] * len(rows), columns, self.notation).set_axis(rows.index)
 
+    def has_header(self, column: int) -> bool:
+        """Whether the top row is a header, given the column of ids and that it names no sample."""
+        if not self.top:
+            return True
+        cell, keys = as_meant(self.top[column]), self.keys[column][:_CELLS_EXAMINED]
+        if names_ids(cell):
+            return True
+        if (self.remark and axis_of_heading(self.remark[column])) or _is_one_of(cell, keys):
+            return False
+        if shape_of(cell) not in map(shape_of, keys) and len(set(map(shape_of, keys))) == 1:
+            return True
+        # Ids that are mere words tell nothing, but a heading is seldom one of its own labels.
+        others = [
+            top in cells or (is_number(top) and any(map(is_number, cells[:_CELLS_EXAMINED])))
+            for at, (top, cells) in enumerate(zip(self.top, self.keys, strict=True))
+            if top and at != column
+        ]
+        return 2 * sum(others) <= len(others)
 
-def from_memory(table: object) -> SampleTable:
+    def without_header(self, column: int, axis: Axis) -> "SampleTable":
+        """The table with its top row among the others."""
+        unnamed = ["label"] * 2 if len(self.top) == 2 else [""] * len(self.top)
+        unnamed[column] = axis
+        rows = [self.top, *self.frame.to_numpy().tolist()]
+        frame = pd.DataFrame(rows, columns=headings(self.remark or unnamed), dtype=object)
+        return replace(self, frame=frame, top=[])
+
+    def transposed(self) -> "SampleTable":
+        """The table with its header as the first column, and its first column as the header."""
+        corner, *across = self.top or self.frame.columns
+        down = self.keys[0]
+        frame = self.frame.iloc[:, 1:].T.reset_index(drop=True)
+        frame.insert(0, "", across)
+        frame.columns = headings([str(corner), *down])
+        top = [corner, *down] if self.top else []
+        return replace(self, frame=frame, top=top, remark=[], labels=[])
+
+
+def from_memory(table: object, axis: Axis = "sample") -> SampleTable:
     """A DataFrame or Series joins by id. A list, or a Series with no index, joins by position."""
     frame = table if isinstance(table, pd.DataFrame) else pd.Series(table).to_frame()
     if not isinstance(table, pd.DataFrame) and getattr(table, "name", None) is None:
         frame.columns = ["label"]
     if not isinstance(frame.index, pd.RangeIndex):
-        names = [name or "sample" for name in frame.index.names]
+        names = [name or axis for name in frame.index.names]
         frame = frame.reset_index(allow_duplicates=True, names=names)
-    return SampleTable("the sample table", frame, by_position=frame.shape[1] == 1)
-
-
-def read_table(file: Location) -> SampleTable:
-    with open_stream(file) as stream:
-        text = stream.read(limits.TABLE_BYTES + 1)
-    limits.check(file, len(text), limits.TABLE_BYTES, "bytes of sample annotations")
-    excerpt = Excerpt(file, [text])
-    if is_geo(excerpt):
-        frame = pd.DataFrame(dict(sample_annotations(excerpt)), dtype=object)
-        return SampleTable(str(file), frame, Notation())
-    separator = max(SEPARATORS, key=lambda separator: _agreement(excerpt, separator))
-    is_list = not _agreement(excerpt, separator)
-    rows = list(excerpt.rows("\t" if is_list else separator))
-    if not rows:
-        raise BigexError(f"The sample table {file} is empty.")
-    if FIRST_LINE.fullmatch(" ".join(rows[0].cells()).strip()):
-        return SampleTable(str(file), read_cls(excerpt), by_position=True)
-
-    widest = max(row.filled for row in rows[:_ROWS_EXAMINED])
-    if separator == "\t" and not is_list:  # where a quote is more often an inch than a wrapper
-        rows = list(excerpt.rows(separator, width=max(widest - 1, 1)))
-    start = next((i for i, row in enumerate(rows) if _may_be_header(row, widest)), 0)
-    body = [row for row in rows[start + 1 :] if not row.is_remark()]
-    top = rows[start].cells()[: rows[start].filled]
-    if body and all(row.width > len(top) for row in body) and _overflows(body, len(top)):
-        top = ["", *top] if rows[start].width < body[0].width else [*top, ""]
-    table = SampleTable(str(file), _frame(excerpt, top, body), _notation(body, separator), top)
-    if start and rows[start - 1].is_comment and rows[start - 1].filled == len(top):
-        table.remark = [cell.lstrip("# ") for cell in rows[start - 1].cells()[: len(top)]]
-    if len(top) == 1 or separator == " ":
-        lines = excerpt.rows("\t" if separator == " " else separator, rows[start].start)
-        table.labels = [line.cells()[0] for line in lines if not line.is_comment]
-    if not body:
-        table.labels = top
-    return table
+    return SampleTable(f"the {axis} table", frame, by_position=frame.shape[1] == 1)
 
 
 def headings(cells: Sequence[str]) -> list[str]:
@@ -148,49 +157,17 @@ def headings(cells: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _agreement(excerpt: Excerpt, separator: str) -> float:
-    """How well a separator explains the file. Prose has spaces too, so those must do so fully."""
-    rows = islice((row for row in excerpt.rows(separator) if not row.is_comment), _ROWS_EXAMINED)
-    widths = [row.width for row in rows]
-    if not widths:
-        return 0
-    split = sum(width > 1 for width in widths) / len(widths)
-    width, count = Counter(reversed(widths)).most_common(1)[0]
-    if separator == " ":
-        return 0.1 * (width > 1 and set(widths[1:]) <= {width} and widths[0] in (width, width - 1))
-    if separator == "\t" and split > 0.5:
-        return 3
-    has_header = any(found > 1 for found in widths[: len(widths) - count + 1])
-    return split + count / len(widths) if split > 0.5 and has_header else 0
+def _is_one_of(cell: str, others: Sequence[str]) -> bool:
+    """Whether a cell is spelt like the ids or numbers below it, as ``s0`` is like ``s2``."""
+    some = others[:_CELLS_EXAMINED]
+    if _STOCK_HEADING.fullmatch(cell):
+        return any(other[:-1] == cell[:-1] for other in some)
+    if (axis := axis_of_ids([cell])) and axis == axis_of_ids(some):
+        return True
+    return any(map(str.isdigit, cell)) and shape_of(cell) in map(shape_of, some)
 
 
-def _may_be_header(row: Row, width: int) -> bool:
-    """Titles and group names leave most cells empty, where a header may leave only the first."""
-    named = sum(map(bool, row.cells()[1:])) + 1
-    return not row.is_comment and 2 * named > width
-
-
-def _overflows(body: list[Row], width: int) -> bool:
-    return any(row.filled == width + 1 for row in body)
-
-
-def _frame(excerpt: Excerpt, top: list[str], body: list[Row]) -> pd.DataFrame:
-    limits.check(excerpt.name, len(top) * len(body), limits.TABLE_CELLS, "cells")
-    check_room_for_labels(len(top) * len(body) // 2)  # only the rows that match are copied
-    for row in body:
-        if row.filled > len(top):
-            raise BigexError(
-                f"{excerpt.where(row.start)}: found {row.filled:,} cells under {len(top):,} "
-                "headings. Put quotes around any cell that holds the separator."
-            )
-    cells = [(row.cells() + [""] * len(top))[: len(top)] for row in body]
-    return pd.DataFrame(cells, columns=headings(top), dtype=object)
-
-
-def _notation(body: list[Row], separator: str) -> Notation:
-    """Where it is unclear what 1,234 means, such a column stays text."""
-    cells = (cell for row in body[:_ROWS_EXAMINED] for cell in row.cells())
-    try:
-        return find_notation("", cells, separator, None)
-    except BigexError:
-        return Notation()
+def _plainly_spaced(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    return column.map(lambda cell: plainly_spaced(cell) if isinstance(cell, str) else cell)

@@ -1,0 +1,178 @@
+"""The ways in which a table may name a sample or a gene, from the surest to the least."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from bigex.formats.samples import barcodes, filenames
+from bigex.formats.samples.tables import SampleTable
+from bigex.formats.text.annotations import stands_for_nothing
+from bigex.matching import match_ids
+from bigex.vocabulary import axis_of_heading, names_ids
+
+#: The rows of a table for each position along the matrix that has any.
+Rows = dict[int, list[int]]
+
+_PATIENT = re.compile(r"patient|subj|donor|participant|individual|^case", re.IGNORECASE)
+_SPECIMEN = re.compile(
+    r"(.*[\W_])?(sample|samp|specimen|aliquot)[\W_]?(submitter_)?(id|name|barcode)|sample",
+    re.IGNORECASE,
+)
+_VERSION = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)\.\d+|^(\d+)\.0$")
+#: Firehose's ``TP53|7157``, DepMap's ``TP53 (7157)`` and RSEM's ``ENSG00000141510_TP53``.
+_TWO_NAMES = re.compile(r"(ENS[A-Z]*\d{6,}(?:\.\d+)?(?=_(?!PAR_Y))|[^|]+?(?=\|| \())\W*_?([^|)]+)")
+_CELLS_EXAMINED = 200
+
+
+@dataclass(frozen=True)
+class Way:
+    """
+    Attributes
+    ----------
+    how
+        Ends the sentence that says how many matched. Empty for the ids as they are.
+    match
+        Gives the rows, from the cells of one column.
+    columns
+        Those that are worth a try, the likeliest first.
+    is_last_resort
+        Whether to try it only if nothing else has matched.
+    """
+
+    how: str
+    match: Callable[[Sequence[str]], Rows]
+    columns: Sequence[int]
+    is_last_resort: bool = False
+
+
+def names_patients(heading: object) -> bool:
+    return bool(_PATIENT.search(str(heading)))
+
+
+def sample_ways(samples: pd.DataFrame, files: list[str], table: SampleTable) -> Iterator[Way]:
+    """``files`` has the name of each sample's own file, or is empty."""
+    ids = list(samples.index)
+    yield _as_spelt("", ids, table)
+    yield from _by_file_name(ids, files, table)
+    yield from _by_barcode(ids, table)
+    for name in samples.columns:
+        is_shared = name in table.frame and axis_of_heading(str(name))
+        if is_shared and not (names_patients(name) and _lists_specimens(table)):
+            yield _through(samples[name], table)
+
+
+def gene_ways(genes: pd.DataFrame, table: SampleTable) -> Iterator[Way]:
+    # The fruit fly has a gene called nan.
+    ids = ["" if name != "nan" and stands_for_nothing(name) else name for name in genes.index]
+    yield _as_spelt("", ids, table)
+    versioned = _columns_with(table, _VERSION.match)
+    yield _without_versions(", ignoring versions", ids, table, versioned)
+    if any(pairs := [_TWO_NAMES.match(name) for name in ids]):
+        for part, which in enumerate(("first", "second"), start=1):
+            names = [pair[part] if pair and pair[part] != "?" else "" for pair in pairs]
+            yield _without_versions(f", by the {which} part of each id", names, table, versioned)
+    for name in genes.columns:
+        if axis_of_heading(str(name)) == "gene" or name == "Description":
+            yield _through(genes[name], table)
+
+
+def _rows(ids: Sequence[str], keys: Sequence[str]) -> Rows:
+    found = match_ids(ids, keys)[0]
+    return {position: found[name] for position, name in enumerate(ids) if name in found}
+
+
+def _listing(ids: Sequence[str], table: SampleTable) -> list[int]:
+    """The columns that have some of the ids. Those headed as ids come first, then the fullest."""
+    counts, headings = table.counts(ids), table.frame.columns
+    listing = (column for column, count in enumerate(counts) if count)
+    return sorted(listing, key=lambda at: (not names_ids(str(headings[at])), -counts[at]))
+
+
+def _columns_with(table: SampleTable, test: Callable[[str], object]) -> list[int]:
+    step = len(table.frame) // _CELLS_EXAMINED + 1
+    return [column for column, keys in enumerate(table.keys) if any(map(test, keys[::step]))]
+
+
+def _as_spelt(how: str, ids: Sequence[str], table: SampleTable) -> Way:
+    return Way(how, partial(_rows, ids), _listing(ids, table))
+
+
+def _through(annotation: pd.Series, table: SampleTable) -> Way:
+    """By an annotation that is there already, such as the patient from an earlier table."""
+    ids = annotation.astype(str).where(annotation.notna(), "").tolist()
+    how = f", through their {annotation.name!r}"
+    is_numbered = all(map(str.isdigit, filter(None, ids)))  # which any count or other id may match
+    columns = [
+        column
+        for column in _listing(ids, table)
+        if not is_numbered or table.frame.columns[column] == annotation.name
+    ]
+    return Way(how, partial(_rows, ids), columns, is_last_resort=True)
+
+
+def _without_versions(how: str, ids: list[str], table: SampleTable, versioned: list[int]) -> Way:
+    """Also without the ``.0`` that pandas gives an Entrez id in a column with gaps."""
+
+    def bare(names: Sequence[str]) -> list[str]:
+        return [_VERSION.sub(r"\1\2", name) for name in names]
+
+    names = bare(ids)
+    columns = list(dict.fromkeys([*_listing(names, table), *versioned]))
+    return Way(how, lambda keys: _rows(names, bare(keys)), columns)
+
+
+def _by_file_name(ids: list[str], files: list[str], table: SampleTable) -> Iterator[Way]:
+    def told_apart(names: list[str]) -> list[str]:
+        """Two samples whose names come to the same have no claim to it."""
+        claims = Counter(name for name, _ in set(zip(names, ids, strict=True)))
+        return [name if claims[name] == 1 else "" for name in names]
+
+    how, tried = ", by file name", [ids]
+    for paths in filter(None, (files, ids)):
+        for names in filenames.sure_forms(paths):
+            if any(names) and names not in tried:
+                tried.append(names)
+                yield _as_spelt(how, told_apart(names), table)
+
+    plain = told_apart([filenames.plain_name(name) for name in ids])
+    listing_files = _columns_with(table, filenames.is_file_name)
+    for respell in (filenames.plain_name, filenames.accession):
+        yield Way(how, partial(_rows_respelt, plain, respell), listing_files)
+
+    # Part of a name may be a group, as ctl is of ctl_1, so it must be among the table's own ids.
+    named = [at for at, name in enumerate(table.frame.columns) if names_ids(str(name))] or [0]
+    unique = {at for at in named if len(set(table.keys[at])) == len(table.frame)}
+    if files or all(map(filenames.is_file_name, ids)):
+        for names in filenames.likely_forms(ids):
+            columns = sorted(unique.intersection(_listing(names, table)))
+            yield Way(f"{how}, as {ids[0]!r} to {names[0]!r}", partial(_rows, names), columns)
+
+
+def _rows_respelt(ids: list[str], respell: Callable[[str], str], keys: Sequence[str]) -> Rows:
+    return _rows(ids, [respell(key) for key in keys])
+
+
+def _by_barcode(ids: list[str], table: SampleTable) -> Iterator[Way]:
+    """A table of specimens joins on those alone, or a normal would get its tumour's row."""
+    names = [filenames.plain_name(name) for name in ids]
+    if not any(map(barcodes.lineage, names)):
+        return
+    match = partial(barcodes.match_barcodes, names)
+    if specimens := _columns_with(table, barcodes.names_specimen):
+        yield Way(", by the part of the barcode that both have", match, specimens)
+    elif not _lists_specimens(table):
+        how = ", by the patient or donor in each barcode"
+        yield Way(how, match, _columns_with(table, barcodes.lineage))
+
+
+def _lists_specimens(table: SampleTable) -> bool:
+    """Whether the rows are specimens, so that a patient's row may be that of another specimen."""
+    patients = _columns_with(table, barcodes.lineage)
+    return bool(_columns_with(table, barcodes.names_specimen)) or any(
+        _SPECIMEN.fullmatch(str(heading)) and column not in patients
+        for column, heading in enumerate(table.frame.columns)
+    )
