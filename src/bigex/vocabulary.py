@@ -12,7 +12,8 @@ _GENE_WORDS = (
     r"(ensembl|entrez|ncbi|hugo|hgnc|external)?(gene|probe|probeset|feature|transcript|tx|target"
     r"|phenotype|tracking|mirna|protein|peak|cpg|locus)s?(id|name|symbol|stableid|tag)s?"
     r"|(gene|probe|probeset|feature|transcript|tx|mirna|protein|symbol)s?|idref|rid|pid|gid"
-    r"|(ensembl|entrez|hugo|hgnc|refseq)(gene|id|symbol)?|(hybridization|compositeelement)ref"
+    r"|(ensembl|entrez|hugo|hgnc|refseq)(gene|id|symbol)?|(hybridization|compositeelement|reporter|scan)ref"
+    r"|geneaccession(number)?|(reporter|probeset)identifier"
 )
 _SAMPLE_WORDS = (
     r"(sample|samp|patient|subject|donor|cell|cellline|specimen)s?(id|name|barcode|identifier)?s?"
@@ -21,21 +22,42 @@ _SAMPLE_WORDS = (
 _GENE_HEADING = re.compile(_GENE_WORDS)
 _SAMPLE_HEADING = re.compile(_SAMPLE_WORDS)
 _ID_HEADING = re.compile(r"|ids?|names?|index|rownames?|unnamed0|identifier|accession")
-_TEXT_HEADING = re.compile(r"desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand")
+_TEXT_HEADING = re.compile(
+    r"desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand|notes?|comments?"
+)
 _LOCUS_HEADING = re.compile(
-    r"(gene|transcript|exon|eff|effective)?(length|len)|width|(chrom|gene|tx)?(start|end)(position)?"
-    r"|stop|(gene|transcript)(bio)?type|biotype|gccontent|chr|chrom|chromosome|strand"
+    r"(gene|transcript|tx|exon|exonic|cds|seq|sequence|probe|feature|eff|effective)?"
+    r"((length|len)(bp|kb)?|width|(chr|chrom)?(start|end|stop)(position|pos)?|chr|chrom|chromosome"
+    r"|strand|biotype|(percent(age)?)?(gene)?gc(content|percent))|(gene|transcript)type"
+    r"|position|mapinfo|(genomic)?coordinate"
 )
 _OTHER_HEADING = re.compile(r"type|(grand|row)?totals?")
-_PHENOTYPE_HEADING = re.compile(r"age|sex|gender|status|label|class|batch|group|condition|tissue")
-
-#: Rows that counting tools and spreadsheets add to the genes.
-SUMMARIES = (
-    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
-    *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),
-    *("Total", "Totals", "TOTAL", "total", "Grand Total"),
+_PHENOTYPES = (
+    *("age", "sex", "gender", "status", "label", "labels", "class", "target", "outcome", "batch"),
+    *("group", "condition", "tissue"),
 )
-SUMMARY_ROW = "|".join(["__.*", *SUMMARIES])
+_PHENOTYPE_HEADING = re.compile("|".join(_PHENOTYPES))
+
+
+def _in_any_case(*names: str) -> set[str]:
+    return {
+        case(name) for name in names for case in (str.lower, str.upper, str.title, str.capitalize)
+    }
+
+
+_TOTALS = _in_any_case("total", "totals", "grand total")
+_AVERAGES = _in_any_case("sum", "mean", "average", "median", "stdev") | {"SD"}
+#: Rows that counting tools and spreadsheets add to the genes. ``__`` stands for all that start so.
+SUMMARIES = frozenset(
+    {"__", "N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
+    | {"no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"}
+    | _TOTALS
+)
+#: In a plain table, the rows that describe the columns, by what the other rows are.
+ROWS_ASIDE: dict[Axis, frozenset[str]] = {
+    "gene": SUMMARIES | _AVERAGES | _in_any_case(*_PHENOTYPES, "treatment", "replicate"),
+    "sample": frozenset(_TOTALS | _AVERAGES | _in_any_case("length")),
+}
 
 _GENE_ID = re.compile(
     r"ENS[A-Z]*[GTP]\d{6}|FB(gn|tr)\d|WBGene\d|AT[1-5CM]G\d{5}|Y[A-P][LR]\d{3}[WC]|[NX][MR]_\d"
@@ -52,13 +74,21 @@ _SYMBOLS = frozenset(
     | {"CDKN2A", "DDX11L1", "DPM1", "EGFR", "ERBB2", "ESR1", "GAPDH", "GNAI3", "IL6", "KRAS", "MYC"}
     | {"NOC2L", "PTEN", "SAMD11", "SOX17", "TNMD", "TP53", "TSPAN6", "WASH7P", "XIST", "XKR4"}
 )
+_SYMBOL = re.compile(r"[A-Z]{2}[A-Z\d]{1,8}(-[A-Z\d]{1,4})?|C\d+orf\d+")
 _MOST_IDS_EXAMINED = 1000
 _ENDS = 10
-_NEAR_AN_END = 200
+NEAR_AN_END = 200
 
 
 def _fold(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold() or heading
+    """A heading without its case, its punctuation, or a unit such as ``(bp)``."""
+    return (
+        re.sub(r"(?<=\w) ?\((bp|kb|years|including .*)\)|[\W_]+", "", heading).casefold() or heading
+    )
+
+
+def is_aside(name: str, aside: frozenset[str]) -> bool:
+    return name in aside or (name.startswith("__") and "__" in aside)
 
 
 def axis_of_heading(heading: str) -> Axis | None:
@@ -76,7 +106,7 @@ def names_text(heading: str) -> bool:
     """Whether a column holds text even where that looks like numbers, as Entrez ids do."""
     if _fold(heading) in ("patient", "donor", "subject", "cell", "sample", "protein"):
         return False  # as likely to name one sample, beside "control"
-    ends_in_id = re.search(r"[\W_](id|ID|Id)$", heading)
+    ends_in_id = re.search(r"[\W_](id|ID|Id)s?$", heading)
     return bool(ends_in_id or names_ids(heading) or _TEXT_HEADING.fullmatch(_fold(heading)))
 
 
@@ -95,11 +125,9 @@ def names_annotation(heading: str) -> bool:
 
 def names_label(heading: str, position: int, n_columns: int) -> bool:
     """Whether a heading marks its column as no expression. Deep in a table, it is someone's id."""
-    if not heading or min(position, n_columns - position) >= _NEAR_AN_END:
+    if not heading or min(position, n_columns - position) >= NEAR_AN_END:
         return False
-    is_known = (
-        names_text(heading) or names_annotation(heading) or re.fullmatch(SUMMARY_ROW, heading)
-    )
+    is_known = names_text(heading) or names_annotation(heading) or is_aside(heading, SUMMARIES)
     return bool(is_known) or (position == 0 and names_ids(heading))
 
 
@@ -111,6 +139,14 @@ def axis_of_ids(ids: Sequence[str]) -> Axis | None:
     if 2 * sum(bool(_GENE_ID.match(name)) for name in some) > len(some):
         return "gene"
     return "gene" if len(_SYMBOLS.intersection(map(str.upper, ids))) >= 2 else None
+
+
+def look_like_symbols(ids: Sequence[str]) -> bool:
+    """Whether ids are short words in capitals that differ in their letters, unlike ``P1, P2``."""
+    some = ids[:: len(ids) // _MOST_IDS_EXAMINED + 1]
+    stems = {re.sub(r"\d.*", "", name) for name in some}
+    n_alike = sum(bool(_SYMBOL.fullmatch(name)) for name in some)
+    return n_alike >= 0.8 * len(some) and len(stems) >= max(3, min(len(some) / 2, 50))
 
 
 def refuse_genes_in_rows(matrix: object) -> None:

@@ -1,15 +1,14 @@
 """Hand an input to the reader of its format. The heavy readers are imported only when needed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from bigex.errors import BigexError
 from bigex.formats.detection import kind_of
-from bigex.formats.orientation import orient
-from bigex.formats.reading import Reading
+from bigex.formats.pivot import read_long
+from bigex.formats.reading import Reading, with_text_ids
 from bigex.formats.request import Request, option
 from bigex.formats.samples.tables import SampleTable
 from bigex.formats.text.dialects import find_layout
@@ -18,7 +17,7 @@ from bigex.formats.text.matrix import TextMatrix
 from bigex.formats.text.merging import read_samples
 from bigex.formats.text.single import holds_one_sample
 from bigex.store.location import Location
-from bigex.store.source import Axis, Source
+from bigex.store.source import Source
 
 
 def read_files(
@@ -31,22 +30,27 @@ def read_files(
     if kind == "hdf5":
         return _labelled(_read_hdf5(file, request), request)
     if kind == "parquet":
-        from bigex.formats.parquet import read_parquet
+        from bigex.formats.parquet import ParquetTable
+        from bigex.formats.typed import read_typed
 
-        return _oriented(read_parquet, file, request, tables)
+        return read_typed(ParquetTable(file), request, tables)
     head = Head(file)
-    layout = find_layout(head, request)
+    layout = find_layout(head, request, tables)
+    if layout.columns and layout.columns.long:
+        origin = {"source": str(file), "format": f"long {layout.format}"}
+        return read_long(layout.columns, origin, layout.grammar.notation)
     if holds_one_sample(layout, request):
         return read_samples(files, request, on_cluster)
     return TextMatrix(head, layout, request, tables).read(on_cluster)
 
 
 def read_object(matrix: Any, request: Request, tables: Sequence[SampleTable]) -> Reading:
-    from bigex.formats.frames import read_frame
+    from bigex.formats.frames import FrameTable
     from bigex.formats.memory import read_memory
+    from bigex.formats.typed import read_typed
 
     if isinstance(matrix, pd.DataFrame):
-        return _oriented(read_frame, matrix, request, tables)
+        return read_typed(FrameTable(matrix), request, tables)
     return _labelled(read_memory(matrix), request)
 
 
@@ -57,34 +61,8 @@ def _read_hdf5(file: Location, request: Request) -> Source:
     return read_gctx(file) if is_gctx(file) else read_h5ad(file, layer=request.layer)
 
 
-def _oriented(read: Any, table: Any, request: Request, tables: Sequence[SampleTable]) -> Reading:
-    notes: list[str] = []
-
-    def decide(
-        column_ids: Sequence[str], row_ids: Sequence[str], corner: str, others: Sequence[str]
-    ) -> Axis:
-        headings = [corner, *others]
-        orientation = orient(request, tables, column_ids, row_ids, headings, is_complete=True)
-        notes.append(orientation.note)
-        return orientation.rows_are
-
-    return _with_text_ids(read(table, decide, request.annotation_columns), notes)
-
-
 def _labelled(source: Source, request: Request) -> Reading:
     if request.samples_in:
         given = option("samples_in", request.samples_in)
         raise BigexError(f"This input names its own axes, so leave out {given}.")
-    return _with_text_ids(source, ["Read with the samples and genes that the input names as such."])
-
-
-def _with_text_ids(source: Source, notes: list[str]) -> Reading:
-    samples, genes = (
-        table.set_axis(pd.Index([_text(name) for name in table.index], dtype=object))
-        for table in source.labels()
-    )
-    return Reading(replace(source, labels=lambda: (samples, genes)), notes, samples)
-
-
-def _text(name: object) -> str:
-    return name.decode() if isinstance(name, bytes) else "" if pd.isna(name) is True else str(name)
+    return with_text_ids(source, ["Read with the samples and genes that the input names as such."])

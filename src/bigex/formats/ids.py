@@ -26,7 +26,7 @@ def refuse_repeats(where: object, table: pd.DataFrame, axis: str) -> None:
     if names := repeated(table.index):
         raise BigexError(
             f"{where} repeats {len(names):,} {axis} ids: {name_some(names)}. Pass "
-            f"{option('duplicates', 'keep')}, or sum, mean, first or drop."
+            f"{option('duplicates', 'keep')}, or first, drop or mean. For counts there is sum too."
         )
 
 
@@ -53,8 +53,8 @@ def made_unique(table: pd.DataFrame, axis: str, notes: list[str]) -> pd.DataFram
         table = table.assign(**{original: ids})
         notes.append(
             f"{len(repeats):,} {axis} ids are repeated: {name_some(repeats)}. Each repeat is kept "
-            f"under a numbered name, with the id as written in {original!r}. To merge them, pass "
-            f"{option('duplicates', 'sum')}."
+            f"under a numbered name, with the id as written in {original!r}. --duplicates "
+            "(in Python, duplicates=) merges them, where sum suits counts alone and mean the rest."
         )
     return table.set_axis(pd.Index(unique, dtype=object))
 

@@ -10,6 +10,8 @@ PREAMBLE_LINES = 10_000
 LABEL_BYTES = 256 * 2**20
 #: Below the header, blank ones included.
 LINES = 30_000_000
+#: Of a long table, which has a line for each value.
+LONG_LINES = 10_000_000_000
 #: Comments and summaries among the rows.
 ROWS_SET_ASIDE = 10_000
 FILES = 1_000_000

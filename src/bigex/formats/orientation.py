@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bigex.errors import BigexError, name_some
 from bigex.formats.request import Request, option
 from bigex.formats.samples.tables import SampleTable
 from bigex.store.source import Axis
-from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids
+from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids, look_like_symbols
 
-_OTHER: dict[Axis, Axis] = {"gene": "sample", "sample": "gene"}
+OTHER: dict[Axis, Axis] = {"gene": "sample", "sample": "gene"}
 
 
 class Orientation(NamedTuple):
@@ -21,7 +22,7 @@ class Orientation(NamedTuple):
         other = "columns" if self.rows_are == "sample" else "rows"
         advice = f" If that is wrong, pass {option('samples_in', other)}."
         return (
-            f"Read with {self.rows_are}s in rows and {_OTHER[self.rows_are]}s in columns, "
+            f"Read with {self.rows_are}s in rows and {OTHER[self.rows_are]}s in columns, "
             f"{self.reason}.{'' if self.is_certain else advice}"
         )
 
@@ -34,23 +35,28 @@ def orient(
     headings: Sequence[str],
     *,
     is_complete: bool,
+    headings_across: Sequence[str] = (),
 ) -> Orientation:
     """Weigh the evidence, strongest first.
 
     ``headings`` are those of the id column and the annotations. Unless ``is_complete``, the row ids
-    are only the first few.
+    are only the first few. ``headings_across`` head the column ids, as they do in a long table.
     """
     if request.samples_in:
         return Orientation("sample" if request.samples_in == "rows" else "gene", "as asked")
     if request.found_orientation:
         return Orientation(*request.found_orientation)
-    in_file = _from_ids(column_ids, row_ids) or _from_headings(headings)
+    by_ids = _from_ids(column_ids, row_ids)
+    in_file = by_ids or _from_headings(headings, headings_across)
     in_columns, in_rows = (_listed(ids, tables, in_file) for ids in (column_ids, row_ids))
     if in_columns > max(2 * in_rows, 0.5):
         return Orientation("gene", "because the sample table lists the columns")
     if in_rows > max(2 * in_columns, 0.5):
         return Orientation("sample", "because the sample table lists the rows")
     if in_file:
+        is_doubted = in_file.rows_are == "sample" and not by_ids and not headings_across
+        if is_doubted and is_complete:
+            _refuse_symbols_as_samples(column_ids, row_ids, headings)
         return in_file
     for table in tables:
         if is_complete and table.fits(len(row_ids)) and not table.fits(len(column_ids)):
@@ -64,15 +70,29 @@ def _from_ids(column_ids: Sequence[str], row_ids: Sequence[str]) -> Orientation 
         return Orientation(rows, f"because {row_ids[0]!r} and the like name {rows}s", False)
     if columns and rows != columns:
         reason = f"because {column_ids[0]!r} and the like name {columns}s"
-        return Orientation(_OTHER[columns], reason, False)
+        return Orientation(OTHER[columns], reason, False)
     return None
 
 
-def _from_headings(headings: Sequence[str]) -> Orientation | None:
-    for heading in headings:
+def _from_headings(headings: Sequence[str], across: Sequence[str]) -> Orientation | None:
+    for heading in (*headings, *across):
         if axis := axis_of_heading(heading) or axis_described(heading):
-            return Orientation(axis, f"because of the column {heading!r}", False)
+            rows_are = axis if heading in headings else OTHER[axis]
+            return Orientation(rows_are, f"because of the column {heading!r}", False)
     return None
+
+
+def _refuse_symbols_as_samples(
+    column_ids: Sequence[str], row_ids: Sequence[str], headings: Sequence[str]
+) -> None:
+    """Xena heads its genes ``sample``, meaning the row. Cell lines look like symbols too."""
+    is_corner = len(headings) == 1 and headings[0].lower() in ("sample", "samples")
+    if is_corner and look_like_symbols(row_ids) and not look_like_symbols(column_ids):
+        raise BigexError(
+            f"The first column is headed {headings[0]!r}, but {name_some(row_ids)} look like "
+            f"genes. If they are, pass {option('samples_in', 'columns')}. If they are "
+            f"samples, pass {option('samples_in', 'rows')}."
+        )
 
 
 def _listed(ids: Sequence[str], tables: Sequence[SampleTable], in_file: object) -> float:

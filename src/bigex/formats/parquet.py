@@ -1,7 +1,7 @@
 """Parquet, read by groups of columns, since one group of rows may be the whole file."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -14,43 +14,65 @@ from bigex.engine import budget
 from bigex.engine.cluster import active_client
 from bigex.errors import BigexError, name_some
 from bigex.formats.extras import extra
-from bigex.formats.frames import Decide, sort_columns
+from bigex.formats.orientation import OTHER
+from bigex.formats.typed import Parts
 from bigex.store.chunks import compact
 from bigex.store.location import Location
 from bigex.store.parallel import load_lazily
-from bigex.store.source import Axis, Source
+from bigex.store.source import Source
 
 MAGIC = b"PAR1"
 #: Arrow's copy of the columns is held beside ours, so it is kept small.
 BYTES_AT_ONCE = 2**23
 #: How many times its own size a footer takes once it is parsed.
 FOOTER_GROWTH = 12
+_BUFFER_BYTES = 2**18
 
 
-def read_parquet(location: Location, decide: Decide, annotation_columns: Collection[str]) -> Source:
-    _check_footer(location)
-    with _opened(location) as file:
+class ParquetTable:
+    def __init__(self, location: Location) -> None:
+        _check_footer(location)
+        self._location = location
+        self.where: object = location
+        self.origin: dict[str, Any] = {"source": location, "format": "Parquet"}
+        with _opened(location) as file:
+            self._metadata, self.dtypes = file.metadata, _dtypes(location, file.schema_arrow)
+
+    def batches(self, columns: Sequence[int], n_rows: int) -> Iterator[pd.DataFrame]:
+        names, start = self._names(columns), 0
+        with _opened(self._location, self._metadata, streaming=True) as file:
+            options = {"columns": names, "use_pandas_metadata": True, "use_threads": False}
+            for batch in file.iter_batches(n_rows, **options):
+                yield _frame(batch, names, range(start, start := start + batch.num_rows))
+        if not start:
+            yield self.labels(columns)
+
+    def labels(self, columns: Sequence[int]) -> pd.DataFrame:
+        names = self._names(columns)
+        with _opened(self._location, self._metadata) as file:
+            table = file.read(names, use_pandas_metadata=True)
+        return _frame(table, names, range(self._metadata.num_rows))
+
+    def numbers(self, columns: Sequence[int], rows: NDArray[np.intp]) -> NDArray[Any]:
+        return _load(self._location, self._metadata, self._names(columns), rows, np.dtype(float)).T
+
+    def source(self, parts: Parts) -> Source:
         # Threads share the parsed footer. It is too large to send, so workers parse their own.
-        load = partial(_load, location, None if active_client() else file.metadata)
-        dtypes = _dtypes(location, file.schema_arrow)
+        load = partial(_load, self._location, None if active_client() else self._metadata)
+        names = self._names(parts.columns.tolist())
+        # Any column may have missing values, which only floats can hold.
+        dtype = np.result_type(np.float32, *set(self.dtypes.iloc[parts.columns]))
+        columns_are = OTHER[parts.rows_are]
+        rows, shape = compact(parts.rows), (len(names), len(parts.rows))
 
-        def fetch(positions: NDArray[np.intp]) -> pd.DataFrame:
-            return _labels(file, list(dtypes.index[positions]))
+        def loader(columns: slice) -> "partial[NDArray[Any]]":
+            return partial(load, names[columns], rows, dtype)
 
-        parts = sort_columns(dtypes, fetch, location, decide, annotation_columns)
-    names = list(dtypes.index[parts.columns])
-    # Any column may have missing values, which only floats can hold.
-    dtype = np.result_type(np.float32, *set(dtypes.iloc[parts.columns]))
-    parts = parts.with_summaries(lambda rows: load(names, rows, dtype).T)
-    columns_are: Axis = "gene" if parts.rows_are == "sample" else "sample"
-    rows, shape = compact(parts.rows), (len(names), len(parts.rows))
+        blocks = load_lazily(loader, shape, dtype, columns_are)
+        return Source(columns_are, shape[1], blocks, parts.labels, shape[0], self.origin)
 
-    def loader(columns: slice) -> "partial[NDArray[Any]]":
-        return partial(load, names[columns], rows, dtype)
-
-    blocks = load_lazily(loader, shape, dtype, columns_are)
-    origin = {"source": location, "format": "Parquet"}
-    return Source(columns_are, shape[1], blocks, parts.labels, shape[0], origin)
+    def _names(self, columns: Sequence[int]) -> list[str]:
+        return list(self.dtypes.index[list(columns)])
 
 
 def _check_footer(location: Location) -> None:
@@ -64,11 +86,16 @@ def _check_footer(location: Location) -> None:
 
 
 @contextmanager
-def _opened(location: Location, metadata: Any = None) -> Iterator[Any]:
+def _opened(location: Location, metadata: Any = None, streaming: bool = False) -> Iterator[Any]:
     arrow, parquet = extra("pyarrow", "parquet"), extra("pyarrow.parquet", "parquet")
     try:
         with arrow.OSFile(location.path) if location.is_local else location.open() as stream:
-            yield parquet.ParquetFile(stream, metadata=metadata, pre_buffer=not location.is_local)
+            yield parquet.ParquetFile(
+                stream,
+                metadata=metadata,
+                pre_buffer=not (location.is_local or streaming),
+                buffer_size=_BUFFER_BYTES * streaming,
+            )
     except (OSError, arrow.ArrowException) as error:
         raise location.unreadable(error) from None
 
@@ -89,9 +116,9 @@ def _dtypes(location: Location, schema: Any) -> pd.Series:
     return dtypes.drop([name for name in index if isinstance(name, str)], errors="ignore")
 
 
-def _labels(file: Any, names: list[str]) -> pd.DataFrame:
-    table = file.read(names, use_pandas_metadata=True).to_pandas(integer_object_nulls=True)
-    return table if len(table) else pd.DataFrame(index=range(file.metadata.num_rows), columns=names)
+def _frame(table: Any, names: list[str], rows: range) -> pd.DataFrame:
+    frame = table.to_pandas(integer_object_nulls=True)
+    return frame if len(frame) else pd.DataFrame(index=rows, columns=names)
 
 
 def _load(

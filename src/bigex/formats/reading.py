@@ -1,6 +1,6 @@
 """A source, with what there is to tell the user about it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -18,3 +18,15 @@ class Reading:
     source: Source
     notes: list[str] = field(default_factory=list)
     samples: pd.DataFrame | None = None
+
+
+def with_text_ids(source: Source, notes: list[str]) -> Reading:
+    samples, genes = (
+        table.set_axis(pd.Index([_text(name) for name in table.index], dtype=object))
+        for table in source.labels()
+    )
+    return Reading(replace(source, labels=lambda: (samples, genes)), notes, samples)
+
+
+def _text(name: object) -> str:
+    return name.decode() if isinstance(name, bytes) else "" if pd.isna(name) is True else str(name)

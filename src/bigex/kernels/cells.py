@@ -164,6 +164,7 @@ def parse_rows(
     text: Text,
     marks: tuple[int, int],
     kinds: NDArray[np.uint8],
+    n_required: int,
     padded: bool,
     words: Text,
     meanings: NDArray[np.float64],
@@ -180,21 +181,23 @@ def parse_rows(
         The separator and the decimal mark.
     kinds
         What each column holds. Further cells must be empty.
+    n_required
+        How many cells a row must have. The columns after those hold no numbers.
     padded
         Whether rows end in a spare separator, so that an empty last cell is not a missing value.
     words, meanings
         Spellings, in lower case, that stand for a value.
     values, starts, doubtful
         Receive each row's numbers, its place in the text, and whether a cell that could not be read
-        was left as NaN. They need a row for every ``len(kinds)`` bytes of text, and two more.
+        was left as NaN. They need a row for every ``n_required`` bytes of text, and two more.
     labels
-        Receives the text cells. As long as the text.
+        Receives the text cells. As long as the text, and a byte for each cell that is left out.
 
     Returns
     -------
     Where parsing stopped, the rows read, the blank rows, and the bytes of ``labels`` in use.
     """
-    separator, width = marks[0], values.shape[1]
+    separator, width = marks[0], values.shape[1] or len(kinds)
     first, last = _first_run_of_numbers(kinds)
     at = row = blank = kept = 0
     while at < len(text) - _PADDED:
@@ -233,9 +236,13 @@ def parse_rows(
                 break
             at = end + 1
         if filled >= 0:
-            short = column < len(kinds) + (padded and filled < len(kinds) - 1)
+            short = column < n_required + (padded and filled < n_required - 1)
             if short or filled >= len(kinds):
                 return starts[row], row, blank, kept
+            for absent in range(column, len(kinds)):
+                if kinds[absent] == LABEL:
+                    labels[used] = 0
+                    used += 1
             row, kept = row + 1, used
         blank += filled < 0
         at = _next_line(text, end)

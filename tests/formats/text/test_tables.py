@@ -153,9 +153,9 @@ def test_numbers_that_are_not_expression_become_annotations(tmp_path):
     assert found == [["7157", None], [2512, 4518], [0.5, None], ["x", "y"]]
 
 
-def test_numbers_on_both_sides_of_text_are_not_guessed(tmp_path):
-    with pytest.raises(BigexError, match=r"'race' holds text.*'psa'.*--annotation-columns"):
-        convert(tmp_path, "psa,race,TP53,MYC\n4.1,white,1,2\n6.2,asian,3,4\n")
+def test_numbers_that_text_parts_from_the_genes_describe_the_samples(tmp_path):
+    X = convert(tmp_path, "psa,race,TP53,MYC\n4.1,white,1,2\n6.2,asian,3,4\n")
+    assert (listed(X["gene"]), listed(X["psa"])) == (["TP53", "MYC"], [4.1, 6.2])
 
 
 def test_an_odd_column_among_known_ids_is_pointed_out(tmp_path, caplog):

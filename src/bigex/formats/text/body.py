@@ -1,8 +1,8 @@
 """A piece of a table's body, which is some whole lines, to numbers and labels."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bigex.formats.text.numbers import WORDS, Notation
 from bigex.formats.text.rows import Row, count_lines, first_unreadable, rows
 from bigex.kernels.cells import LABEL, NUMBER, parse_rows
 from bigex.kernels.decimals import PADDING
-from bigex.vocabulary import SUMMARIES, SUMMARY_ROW
+from bigex.vocabulary import SUMMARIES, is_aside
 
 PIECE_BYTES = 2 * 2**20
 GEO_END = b"!series_matrix_table_end"
@@ -22,23 +22,27 @@ GEO_END = b"!series_matrix_table_end"
 _MOST_LINES_IN_A_CELL = 20
 _WORDS = np.array([word.encode() for word in WORDS], "S20").view(np.uint8).reshape(len(WORDS), -1)
 _MEANINGS = np.array(list(WORDS.values()))
-#: By its first two bytes, whether a label may be a comment or a summary's name.
-_TELLTALE = np.zeros((256, 256), np.bool_)
-_TELLTALE[list(b"#!")] = True
-_TELLTALE[tuple(zip(*(name[:2].encode() for name in ("__", *SUMMARIES)), strict=True))] = True
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """All that parsing a row needs. ``kernels.cells.parse_rows`` explains kinds and padding."""
+    """All that parsing a row needs. ``kernels.cells.parse_rows`` explains most of it.
+
+    ``aside`` are the ids of rows that hold no values, such as totals.
+    """
 
     separator: str
     notation: Notation
     kinds: NDArray[np.uint8]
     id_column: int | None
     padded: bool = False
-    has_summaries: bool = True
+    aside: frozenset[str] = SUMMARIES
     dtype: str = "float32"
+    n_optional: int = 0
+
+    @property
+    def n_required(self) -> int:
+        return len(self.kinds) - self.n_optional
 
     def columns(self, kind: int) -> NDArray[np.intp]:
         return np.flatnonzero(self.kinds == kind)
@@ -102,7 +106,7 @@ def _ends_row(line: bytes, grammar: Grammar) -> bool:
     """Whether a whole line cannot stop inside a quoted cell."""
     separator = grammar.separator.encode()
     if b'"' not in line:
-        return line.count(separator) >= len(grammar.kinds) - 1
+        return line.count(separator) >= grammar.n_required - 1
     before, quote, _ = line.replace(b'""', b"").rpartition(b'"')
     return not (quote and (separator + before).endswith((separator, separator + b" ")))
 
@@ -110,11 +114,13 @@ def _ends_row(line: bytes, grammar: Grammar) -> bool:
 def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
     text = b"".join([*parts, PADDING])
     end, width = len(text) - len(PADDING), grammar.n_values
-    most = len(text) // len(grammar.kinds) + 2
+    most = len(text) // grammar.n_required + 2
     values, starts = np.empty((most, width), grammar.dtype), np.empty(most, np.int64)
-    doubtful, labels = np.empty(most, np.bool_), np.empty(len(text), np.uint8)
+    doubtful = np.empty(most, np.bool_)
+    n_left_out = grammar.n_optional and grammar.n_optional * count_lines(text, len(text))
+    labels = np.empty(len(text) + n_left_out, np.uint8)
     marks = ord(grammar.separator), ord(grammar.notation.decimal)
-    settings = marks, grammar.kinds, grammar.padded, _WORDS, _MEANINGS
+    settings = marks, grammar.kinds, grammar.n_required, grammar.padded, _WORDS, _MEANINGS
 
     parsed = Parsed(values)
     at = height = used = 0
@@ -172,17 +178,28 @@ def _settle(values: NDArray[Any], text: bytes, start: int, grammar: Grammar) -> 
     return None
 
 
+@cache
+def _telltale(aside: frozenset[str]) -> NDArray[np.bool_]:
+    """By its first two bytes, whether a label may be a comment or one of these names."""
+    table = np.zeros((256, 256), np.bool_)
+    table[list(b"#!")] = True
+    for name in aside:
+        table[tuple(name.encode()[:2])] = True
+    return table
+
+
 def _set_aside(parsed: Parsed, text: bytes, starts: NDArray[Any], grammar: Grammar) -> list[int]:
     """Find the rows that are summaries, or comments that a spreadsheet padded to full width."""
     aside: dict[int, None] = {}
     columns = grammar.columns(LABEL)
     labels = np.frombuffer(b"\0" + parsed.labels + b"\0", np.uint8)
     begins = np.flatnonzero(labels == 0)[:-2] + 1
-    for cell in np.flatnonzero(_TELLTALE[labels[begins], labels[begins + 1]]).tolist():
+    for cell in np.flatnonzero(
+        _telltale(grammar.aside)[labels[begins], labels[begins + 1]]
+    ).tolist():
         index, column = cell // len(columns), columns[cell % len(columns)]
         name = parsed.labels[begins[cell] - 1 : parsed.labels.index(0, begins[cell] - 1)].decode()
-        is_summary = grammar.has_summaries and column == grammar.id_column
-        is_summary = is_summary and bool(re.fullmatch(SUMMARY_ROW, name))
+        is_summary = column == grammar.id_column and is_aside(name, grammar.aside)
         if is_summary or (column == 0 and name[0] in "#!"):
             row = next(rows(text, grammar.separator, int(starts[index]), grammar.n_values))
             if is_summary:

@@ -7,9 +7,9 @@ import numpy as np
 
 from bigex.errors import BigexError
 from bigex.formats import limits
+from bigex.formats.columns.model import require_column
 from bigex.formats.request import Request
 from bigex.formats.text.body import Grammar
-from bigex.formats.text.columns import find_column
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.numbers import MISSING, find_notation
 from bigex.formats.text.rows import SEPARATORS, UNSPLIT, Row, examples
@@ -58,7 +58,7 @@ def gct_layout(head: Head, request: Request) -> Layout:
     kinds = np.full(len(headings), NUMBER, np.uint8)
     kinds[: 1 + n_left] = LABEL
     for heading in request.annotation_columns:
-        kinds[find_column(head.name, headings, heading)] = LABEL
+        kinds[require_column(head.name, headings, heading)] = LABEL
     notation = find_notation(head.name, numbers, separator, request.decimal)
     return Layout(
         f"GCT 1.{version}",

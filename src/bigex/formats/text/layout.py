@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bigex.formats import limits
+from bigex.formats.columns.model import Columns
 from bigex.formats.streams import open_stream
 from bigex.formats.text.body import Grammar
 from bigex.formats.text.numbers import MISSING
@@ -35,8 +36,8 @@ class Layout:
         The byte and the line at which the rows of numbers begin.
     headings
         One for each column, empty where the file gives none.
-    first_ids
-        Those of the first few rows.
+    columns
+        What the rules found, where the format does not say what each column is.
     column_annotations
         What the lines above the numbers say about each column of them.
     rows_are
@@ -48,7 +49,7 @@ class Layout:
     start: int
     line: int
     headings: list[str]
-    first_ids: list[str] = field(default_factory=list)
+    columns: Columns | None = None
     column_annotations: list[tuple[str, list[str]]] = field(default_factory=list)
     missing: tuple[str, ...] = MISSING
     rows_are: Axis | None = None
@@ -58,7 +59,8 @@ class Layout:
 
     @property
     def column_ids(self) -> list[str]:
-        return [self.headings[column] for column in self.grammar.columns(NUMBER).tolist()]
+        names = self.columns.names if self.columns else self.headings
+        return [names[column] for column in self.grammar.columns(NUMBER).tolist()]
 
 
 class Head(Excerpt):

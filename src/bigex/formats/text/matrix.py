@@ -3,64 +3,76 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.errors import name_some
+from bigex.formats.columns.report import report
+from bigex.formats.columns.rows import (
+    MOST_ROWS,
+    Rows,
+    columns_to_keep,
+    find_rows,
+    kept_rows,
+    rows_aside,
+)
 from bigex.formats.orientation import Orientation, orient
-from bigex.formats.overlap import overlapped
 from bigex.formats.reading import Reading
-from bigex.formats.request import Request, StartOver, option
+from bigex.formats.request import Request, StartOver
 from bigex.formats.samples.tables import SampleTable
-from bigex.formats.streams import open_stream
+from bigex.formats.sifting import Glimpse, without_rows
 from bigex.formats.text.annotations import annotate
-from bigex.formats.text.body import PIECE_BYTES, parse, pieces
 from bigex.formats.text.layout import Head, Layout
-from bigex.formats.text.tally import Tally
+from bigex.formats.text.tally import Tally, parse_file
 from bigex.kernels.cells import LABEL
-from bigex.progress import track
 from bigex.store.source import Source
-from bigex.vocabulary import unlike_the_rest
+from bigex.vocabulary import SUMMARIES
 
-#: The text as read, its padded copy, and its values.
-_COPIES_OF_A_PIECE = 3
 _USUAL_COMPRESSION = 2.5
 
 
 class TextMatrix:
+    """The ids of the rows are known only at the end. If they change the reading, it starts over."""
+
     def __init__(
         self, head: Head, layout: Layout, request: Request, tables: Sequence[SampleTable]
     ) -> None:
         self.file, self._extent = head.file, head.extent
         self._request, self._tables = request, tables
         self.layout, self._column_ids = layout, layout.column_ids
-        self.orientation = self._orient(layout.first_ids, is_complete=False)
+        first_ids = layout.columns.row_ids if layout.columns else []
+        self.orientation = self._orient(first_ids, is_complete=False)
         self.rows_are = self.orientation.rows_are
-        layout.grammar = replace(
-            layout.grammar, dtype=request.dtype, has_summaries=self.rows_are == "gene"
-        )
+        aside = SUMMARIES if self.rows_are == "gene" else frozenset()
+        if layout.columns:
+            aside = rows_aside(self.rows_are, request, tables)
+        layout.grammar = replace(layout.grammar, dtype=request.dtype, aside=aside)
         self.tally = Tally(self.file, layout, self.rows_are)
         self.notes = layout.notes
+        self._rows: Rows = request.found.get("rows", Rows())
+        self._glimpse = Glimpse()
 
     def read(self, on_cluster: bool) -> Reading:
         extent, layout = self._extent, self.layout
-        blocks: Any = self._stream()
-        if on_cluster and not extent.is_compressed:
-            from bigex.formats.text.ranges import parse_on_workers
-
-            blocks, parsed = parse_on_workers(
-                self.file, layout.start, extent.size, layout.grammar, extent.mean_line
-            )
-            list(self.tally.count(parsed, self._request))
         size = extent.size * (_USUAL_COMPRESSION if extent.is_compressed else 1)
         n_rows = layout.declared_rows or int(size / extent.mean_line)
+        kept = columns_to_keep(len(self._column_ids)) if layout.columns else slice(0)
+        blocks: Any = self._stream(kept)
+        if on_cluster and not extent.is_compressed and not self._rows:
+            from bigex.formats.text.ranges import parse_on_workers
+
+            kept = kept if n_rows < 2 * MOST_ROWS else slice(0)
+            blocks, parsed = parse_on_workers(
+                self.file, layout.start, extent.size, layout.grammar, extent.mean_line, kept
+            )
+            for values in self.tally.count(parsed, self._request):
+                self._glimpse.add(values)
         origin = {"source": str(self.file), "format": layout.format, "rows": f"{self.rows_are}s"}
         source = Source(self.rows_are, len(self._column_ids), blocks, self._labels, n_rows, origin)
         is_clear = self._tables and self.rows_are == "gene" and self.orientation.is_certain
-        return Reading(source, self.notes, self._columns() if is_clear else None)
+        samples = self._columns() if is_clear else None
+        return Reading(without_rows(source, self._rows), self.notes, samples)
 
     def _orient(self, row_ids: list[str], is_complete: bool) -> Orientation:
         layout, grammar = self.layout, self.layout.grammar
@@ -70,16 +82,13 @@ class TextMatrix:
         evidence = self._column_ids, row_ids, [layout.headings[column] for column in ids_first]
         return orient(self._request, self._tables, *evidence, is_complete=is_complete)
 
-    def _stream(self) -> Iterator[NDArray[Any]]:
-        grammar = self.layout.grammar
-        piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * self._extent.longest_line)
-        with open_stream(self.file, self.layout.start) as stream, track() as report:
-            work = partial(parse, grammar=grammar)
-            parsed = overlapped(work, pieces(stream, grammar), piece_bytes, grammar.n_values)
-            with closing(parsed):
-                for values in self.tally.count(parsed, self._request):
-                    yield values
-                    report(stream.fraction_read)
+    def _stream(self, kept: slice) -> Iterator[NDArray[Any]]:
+        layout = self.layout
+        parsed = parse_file(self.file, layout.start, layout.grammar, self._extent.longest_line)
+        with closing(parsed):
+            for values in self.tally.count(parsed, self._request):
+                self._glimpse.add(values[:, kept])
+                yield values
 
     def _columns(self) -> pd.DataFrame:
         annotations = [*self.layout.column_annotations, *self.tally.summaries]
@@ -94,15 +103,15 @@ class TextMatrix:
         if self.orientation.rows_are != self.rows_are:
             raise StartOver({"found_orientation": self.orientation})
         self.notes.insert(0, self.orientation.note)
-        if len(rows.columns) and not self.layout.rows_are:
-            self.notes.append(f"Kept {name_some(rows.columns, 8)} as {self.rows_are} annotations.")
-        if names := [name for name, _ in self.tally.summaries]:
-            self.notes.append(f"Kept the rows {name_some(names, 8)} as sample annotations.")
-        if odd := unlike_the_rest(self._column_ids):
-            self.notes.append(
-                f"Took {name_some(odd)} as expression, though named unlike the other columns. If "
-                f"that is wrong, pass {option('annotation_columns', odd[0])}."
-            )
+        if found := self.layout.columns:
+            if not self._rows:
+                ids, numbers = rows.index.tolist(), self._glimpse.numbers
+                if odd := find_rows(found, ids, numbers, self.rows_are):
+                    raise StartOver({"found": {**self._request.found, "rows": odd}})
+            self.notes += [*report(found, rows.columns, self.rows_are), *self._rows.notes]
+        described = [*self.layout.column_annotations * bool(found), *self.tally.summaries]
+        if described:
+            self.notes.append(kept_rows([name for name, _ in described], self.rows_are))
         if self.tally.infinite:
             self.notes.append(f"{self.tally.infinite:,} values are infinite. bx.Clip bounds them.")
         return (columns, rows) if self.rows_are == "gene" else (rows, columns)

@@ -17,19 +17,19 @@ from bigex.store.location import Location
 
 
 def parse_on_workers(
-    file: Location, start: int, size: int, grammar: Grammar, row_bytes: float
+    file: Location, start: int, size: int, grammar: Grammar, row_bytes: float, kept: slice
 ) -> tuple[da.Array, list[Parsed]]:
-    """The values, and each piece without its own."""
+    """The values, and each piece with only the ``kept`` columns of its own."""
     band = budget.band_rows(grammar.n_values * np.dtype(grammar.dtype).itemsize)
     step = int(min(band * row_bytes, 2 * budget.band_rows(1), size / budget.machines() / 2)) + 1
     cuts = [*range(start, size, step), size]
-    jobs = [partial(_parse_range, file, grammar, start, *ends) for ends in pairwise(cuts)]
+    jobs = [partial(_parse_range, file, grammar, kept, start, *ends) for ends in pairwise(cuts)]
     values, accounts = spread(jobs, grammar.n_values, grammar.dtype)
     return values, [piece for account in accounts for piece in account]
 
 
 def _parse_range(
-    file: Location, grammar: Grammar, first: int, start: int, stop: int
+    file: Location, grammar: Grammar, kept: slice, first: int, start: int, stop: int
 ) -> tuple[NDArray[Any], list[Parsed]]:
     """Both ends move on to the end of a row, and so to the same place as for the neighbours."""
     start, stop = (at if at == first else _row_end(file, grammar, at) for at in (start, stop))
@@ -37,7 +37,7 @@ def _parse_range(
         found = [parse(parts, grammar) for parts in pieces(stream, grammar, max(stop - start, 0))]
     empty = np.empty((0, grammar.n_values), grammar.dtype)
     values = np.concatenate([empty, *(piece.values for piece in found)])
-    return values, [replace(piece, values=np.empty((len(piece.values), 0))) for piece in found]
+    return values, [replace(piece, values=piece.values[:, kept].copy()) for piece in found]
 
 
 def _row_end(file: Location, grammar: Grammar, at: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bigex.errors import BigexError
 from bigex.formats import limits
+from bigex.formats.request import option
 from bigex.kernels.cells import split_row
 from bigex.kernels.decimals import PADDING
 
@@ -18,10 +19,15 @@ ENDS = 1000
 #: A separator that no text has, to get whole lines.
 UNSPLIT = "\0"
 _MOST_EXAMPLES, _ENOUGH_CELLS = 300, 20_000
-NOT_UTF8 = (
-    "this is not UTF-8 text, or holds a NUL byte. If it is a table, save it as UTF-8 (in Excel, as "
-    "'CSV UTF-8' or as a workbook), or recode it with iconv."
-)
+
+
+def not_utf8(start: bytes = b"") -> str:
+    """What to say of text that is not UTF-8, and starts with these bytes."""
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return (
+        "this is not UTF-8 text, or holds a NUL byte. If it is a table, name its encoding, which "
+        f"from Excel is likely {option('encoding', 'utf-16' if is_wide else 'cp1252')}."
+    )
 
 
 class Row(NamedTuple):
@@ -39,11 +45,6 @@ class Row(NamedTuple):
             return self.cells()
         first, last = self.content.split(b"\0", ENDS)[:-1], self.content.rsplit(b"\0", ENDS)[1:]
         return [cell.decode() for cell in first + last]
-
-    def outline(self) -> list[str]:
-        """The cells, with those between the ends left empty."""
-        ends = self.ends()
-        return ends[:ENDS] + [""] * (self.width - len(ends)) + ends[ENDS:]
 
     @property
     def is_blank(self) -> bool:
@@ -95,7 +96,7 @@ class Excerpt:
         self.name, self._text = name, text
         self.start = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
         if (at := first_unreadable(text)) is not None:
-            raise BigexError(f"{self.where(at)}: {NOT_UTF8}")
+            raise BigexError(f"{self.where(at)}: {not_utf8(text)}")
 
     def line(self, at: int) -> int:
         return count_lines(self._text, at) + 1

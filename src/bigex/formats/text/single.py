@@ -8,19 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
+from bigex.formats.columns.model import require_column, typed
+from bigex.formats.columns.rules import FILE_OF_ONE_SAMPLE
 from bigex.formats.request import Request, option
 from bigex.formats.streams import open_stream
 from bigex.formats.text.body import parse, pieces
-from bigex.formats.text.columns import find_column
 from bigex.formats.text.dialects import find_layout
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.tally import Tally
 from bigex.kernels.cells import IGNORED, NUMBER
 from bigex.store.location import Location
 
-#: Unstranded or estimated counts, as each tool heads them.
-_COUNTS = ("unstranded", "NumReads", "expected_count", "est_counts")
-_UNNAMED = ("", "count", "counts")
 #: These differ from sample to sample, so they describe no gene.
 _OF_THE_SAMPLE = re.compile(r"eff(ective)?_?length", re.IGNORECASE)
 
@@ -33,20 +31,20 @@ class Sample:
 
 
 def holds_one_sample(layout: Layout, request: Request) -> bool:
-    if request.value_column:
-        return True
-    names = layout.column_ids if layout.grammar.n_values < 20 else []
-    is_known = any(name in _COUNTS for name in names) or (len(names) == 1 and names[0] in _UNNAMED)
-    return is_known and layout.grammar.id_column is not None and request.samples_in != "rows"
+    if layout.columns is None:
+        return bool(request.value_column)
+    has_genes = layout.grammar.id_column is not None and request.samples_in != "rows"
+    return layout.columns.is_one_sample and has_genes
 
 
 def read_sample(file: Location, request: Request) -> Sample:
-    layout = find_layout(Head(file, plenty=30), request)
+    layout = find_layout(Head(file, plenty=30), request, rules=FILE_OF_ONE_SAMPLE)
     if layout.grammar.id_column is None:
         raise BigexError(f"{file} has no gene ids to merge by. Pass {option('id_column', 'NAME')}.")
     column = _value_column(file, layout, request)
     kinds = np.where(layout.grammar.kinds == NUMBER, IGNORED, layout.grammar.kinds).astype(np.uint8)
     kinds[[bool(_OF_THE_SAMPLE.fullmatch(heading)) for heading in layout.headings]] = IGNORED
+    kinds[list(layout.columns.statistics) if layout.columns else []] = IGNORED
     kinds[column] = NUMBER
     layout.grammar = grammar = replace(layout.grammar, kinds=kinds, dtype=request.dtype)
     tally = Tally(file, layout)
@@ -57,17 +55,16 @@ def read_sample(file: Location, request: Request) -> Sample:
 
 
 def _value_column(file: Location, layout: Layout, request: Request) -> int:
-    if request.value_column:
-        column = find_column(file, layout.headings, request.value_column)
+    if request.value_column and layout.columns is None:
+        column = require_column(file, layout.headings, request.value_column)
         if column == layout.grammar.id_column:
             raise BigexError(f"{file}: the column {request.value_column!r} holds the gene ids.")
         return column
-    columns = layout.grammar.columns(NUMBER).tolist()
-    known = [column for column in columns if layout.headings[column] in _COUNTS]
-    if known or len(columns) == 1:
-        return int((known or columns)[0])
+    columns: list[int] = layout.grammar.columns(NUMBER).tolist()
+    if len(columns) == 1:
+        return columns[0]
     names = [layout.headings[column] or str(column + 1) for column in columns]
     raise BigexError(
         f"{file} has several columns of numbers, {name_some(names, 6)}, where each of many files "
-        f"should give one sample. Choose with {option('value_column', 'NAME')}."
+        f"should give one sample. Choose one, as with {typed('value_column', names[0])}."
     )

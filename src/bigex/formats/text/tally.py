@@ -1,6 +1,8 @@
 """The running account of a table's pieces: their labels, their lines and their faults."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,38 +10,64 @@ from numpy.typing import NDArray
 
 from bigex.errors import BigexError
 from bigex.formats import limits
-from bigex.formats.overlap import check_room_for_labels
+from bigex.formats.columns.model import typed
+from bigex.formats.overlap import check_room_for_labels, overlapped
 from bigex.formats.request import Request, option
+from bigex.formats.streams import open_stream
 from bigex.formats.text.annotations import annotate
-from bigex.formats.text.body import Fault, Parsed
+from bigex.formats.text.body import PIECE_BYTES, Fault, Grammar, Parsed, parse, pieces
 from bigex.formats.text.gct import size_disagrees
 from bigex.formats.text.layout import Layout
 from bigex.formats.text.numbers import is_number
-from bigex.formats.text.rows import ENDS, NOT_UTF8
+from bigex.formats.text.rows import ENDS, not_utf8
 from bigex.kernels.cells import LABEL
+from bigex.progress import track
 from bigex.store.location import Location
 
 _LONGEST_SHOWN = 60
+#: The text as read, its padded copy, and its values.
+_COPIES_OF_A_PIECE = 3
+
+
+def parse_file(
+    file: Location, start: int, grammar: Grammar, longest_line: int = 0
+) -> Generator[Parsed, None, None]:
+    piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * longest_line)
+    with open_stream(file, start) as stream, track() as report:
+        work = partial(parse, grammar=grammar)
+        parsed = overlapped(work, pieces(stream, grammar), piece_bytes, grammar.n_values)
+        with closing(parsed):
+            for piece in parsed:
+                yield piece
+                report(stream.fraction_read)
 
 
 class Tally:
     """``row_is`` is what messages call a row."""
 
-    def __init__(self, file: Location, layout: Layout, row_is: str = "gene") -> None:
+    def __init__(
+        self, file: Location, layout: Layout, row_is: str = "gene", most_lines: int | None = None
+    ) -> None:
+        self._most_lines = most_lines or limits.LINES
         self._file, self._layout, self._row_is = file, layout, row_is
         self._line, self._label_bytes, self._ended = layout.line, 0, False
         self.labels: list[bytes] = []
         self.summaries: list[tuple[str, list[str]]] = []
         self.n_rows = self.infinite = self._set_aside = 0
 
-    def count(self, pieces: Iterable[Parsed], request: Request) -> Iterator[NDArray[Any]]:
+    def check(self, piece: Parsed) -> None:
+        """Raise the fault of the next piece, if it has one."""
+        self._set_aside += piece.n_set_aside
+        limits.check(self._file, self._set_aside, limits.ROWS_SET_ASIDE, "comments and totals")
+        if piece.fault:
+            raise BigexError(self._explain(piece.fault))
+        self._line += piece.lines
+        limits.check(self._file, self._line, self._most_lines, "lines")
+
+    def count(self, parsed: Iterable[Parsed], request: Request) -> Iterator[NDArray[Any]]:
         """Pass on each piece's values, and check at the end that the file was whole."""
-        for piece in pieces:
-            self._set_aside += piece.n_set_aside
-            limits.check(self._file, self._set_aside, limits.ROWS_SET_ASIDE, "comments and totals")
-            if piece.fault:
-                raise BigexError(self._explain(piece.fault))
-            self._line += piece.lines
+        for piece in parsed:
+            self.check(piece)
             self._label_bytes += len(piece.labels)
             self._ended |= piece.ended
             self.labels.append(piece.labels)
@@ -47,7 +75,6 @@ class Tally:
             self.n_rows += len(piece.values)
             self.infinite += piece.infinite
             limits.check(self._file, self._label_bytes, limits.LABEL_BYTES, "bytes of row labels")
-            limits.check(self._file, self._line, limits.LINES, "lines")
             yield piece.values
         self._check_whole(request)
 
@@ -79,7 +106,7 @@ class Tally:
     def _explain(self, fault: Fault) -> str:
         where, grammar = f"{self._file}, line {self._line + fault.line:,}", self._layout.grammar
         if fault.row is None:
-            return f"{where}: {NOT_UTF8}"
+            return f"{where}: {not_utf8()}"
         cells = fault.row.ends()[:ENDS] if fault.column is None else fault.row.cells()
         has_id = grammar.id_column is not None and grammar.id_column < len(cells)
         of_row = f" for {self._row_is} {_shown(cells[grammar.id_column or 0])}" if has_id else ""
@@ -96,10 +123,10 @@ class Tally:
             return f"{where}: {expected} but found {found:,}. {advice}"
 
         cell, heading = cells[fault.column], self._layout.headings[fault.column]
-        advice = (
-            "Correct it, or write NA if it is missing. If the column is not expression, pass "
-            f"{option('annotation_columns', heading or str(fault.column + 1))}."
-        )
+        advice = "Correct it, or write NA if it is missing."
+        if grammar.n_values > 1 and not self._layout.has_end_mark:
+            name = heading if heading and "," not in heading else str(fault.column + 1)
+            advice += f" If the column is not expression, pass {typed('annotation_columns', name)}."
         if grammar.notation.plain(cell):
             advice = "It is too large even for float64."
         elif is_number(cell):

@@ -1,0 +1,124 @@
+"""Headings that cross two things, such as samples and quantities, found without knowing either."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+#: For each quantity, the name of the sample in each of its columns.
+Grid = dict[str, dict[int, str]]
+
+_BREAK = re.compile(r"[\s._:|/()\[\]-]+|(?<=[A-Za-z])(?=\d+$)")
+_NUMBERED_REPEAT = re.compile(r"(\.+|_)\d+$")  # as R and pandas rename a repeated heading
+_MOST_HEADINGS = 50_000
+_MOST_TRIED = 12
+_LONGEST_CYCLE = 12
+
+
+def grids(headings: Mapping[int, str]) -> list[Grid]:
+    """Every way to read the headings as a grid. Those with more columns and samples come first."""
+    some = dict(list(headings.items())[:_MOST_HEADINGS])
+    found = [*_repeats(headings), *_affixes(some, is_suffix=True), *_affixes(some, is_suffix=False)]
+    if len(some) < len(headings):
+        found = [
+            {part: with_affix(headings, part, grid) or cells for part, cells in grid.items()}
+            for grid in found
+        ]
+    return sorted(
+        found,
+        key=lambda grid: (-len(grid) * min(map(len, grid.values())), len(grid)),
+    )
+
+
+def two_rows(upper: Mapping[int, str], lower: Mapping[int, str]) -> list[Grid]:
+    """A header of two rows as a grid, with the quantities in either row."""
+    found = []
+    for quantities, samples in ((lower, upper), (upper, lower)):
+        grid: Grid = defaultdict(dict)
+        for column, quantity in quantities.items():
+            grid[quantity][column] = samples[column]
+        found.append({quantity: cells for quantity, cells in grid.items() if len(cells) > 1})
+    return [grid for grid in found if grid]
+
+
+def with_affix(headings: Mapping[int, str], affix: str, grid: Grid | None = None) -> dict[int, str]:
+    """The rest of each heading that starts or ends so, unless another part of the grid has it.
+
+    >>> with_affix({1: "LFQ intensity a", 2: "Intensity a", 3: "b.lfq_intensity"}, "LFQ intensity")
+    {1: 'a', 3: 'b'}
+    """
+    words = r"[\W_]*".join(re.findall(r"[^\W_]+", affix))
+    pattern = re.compile(rf"{words}(?:[\W_]+|(?=\d))(.+)|(.+?)[\W_]+{words}\W*", re.IGNORECASE)
+    taken = {at for part, cells in (grid or {}).items() if part != affix for at in cells}
+    matches = ((at, pattern.fullmatch(name)) for at, name in headings.items() if at not in taken)
+    return {at: match[1] or match[2] for at, match in matches if match and words}
+
+
+def _repeats(headings: Mapping[int, str]) -> Iterator[Grid]:
+    """A heading that comes back at a fixed step, as in ``s1, call, s2, call``."""
+    if len(set(headings.values())) == len(headings):
+        bare = {at: _NUMBERED_REPEAT.sub("", name) for at, name in headings.items()}
+        if not any(name != bare[at] for at, name in headings.items()):
+            return
+    else:
+        bare = dict(headings)
+    places: dict[str, list[int]] = defaultdict(list)
+    for column, name in bare.items():
+        places[name].append(column)
+    for columns in sorted(places.values(), key=len, reverse=True)[:_MOST_TRIED]:
+        step = columns[1] - columns[0] if len(columns) > 1 else 0
+        if 1 < step <= _LONGEST_CYCLE and columns == list(range(columns[0], columns[-1] + 1, step)):
+            for start in range(columns[0] - step + 1, columns[0] + 1):
+                if grid := _cycle(headings, bare, range(start, start + step * len(columns)), step):
+                    yield grid
+                    return
+
+
+def _cycle(headings: Mapping[int, str], bare: Mapping[int, str], span: range, step: int) -> Grid:
+    if not all(column in headings for column in span):
+        return {}
+    lanes = [span[lane::step] for lane in range(step)]
+    named = [lane for lane in lanes if len({bare[column] for column in lane}) > 1]
+    if not named:  # s_1, s_2 are numbered samples, where call.1, call.2 follow a plain call
+        named = [lane for lane in lanes if all(headings[at] != bare[at] for at in lane)]
+    if len(named) > 1:
+        return {}
+    samples = [headings[column] for column in named[0]] if named else [""] * len(lanes[0])
+    parts = ("" if lane in named else bare[lane[0]] or f"column {lane[0] + 1}" for lane in lanes)
+    grid = {
+        part: dict(zip(lane, samples, strict=True)) for part, lane in zip(parts, lanes, strict=True)
+    }
+    return grid if len(grid) == step else {}
+
+
+def _affixes(headings: Mapping[int, str], *, is_suffix: bool) -> Iterator[Grid]:
+    """Prefixes or suffixes that go with the same names, as in ``A.signal, A.p, B.signal, B.p``."""
+    by_affix: dict[str, dict[str, int]] = defaultdict(dict)
+    affixes_of: dict[str, list[str]] = defaultdict(list)
+    for column, heading in headings.items():
+        splits = [
+            (heading[: cut.start()], heading[cut.end() :]) for cut in _BREAK.finditer(heading)
+        ]
+        for stem, affix in [
+            (heading, ""),
+            *(p if is_suffix else p[::-1] for p in splits if all(p)),
+        ]:
+            by_affix[affix][stem] = column
+            affixes_of[stem].append(affix)
+    shared = (
+        frozenset(stem for stem in stems if len(affixes_of[stem]) > 1)
+        for affix, stems in by_affix.items()
+        if affix and len(stems) > 1
+    )
+    for stems in sorted(dict.fromkeys(shared), key=len, reverse=True)[:_MOST_TRIED]:
+        uses = Counter(affix for stem in stems for affix in affixes_of[stem])
+        parts = [affix for affix, count in uses.items() if count >= max(2, 2 * len(stems) / 3)]
+        # The longest affix has first claim on a column: norm_count before count.
+        grid: Grid = {}
+        taken: set[int] = set()
+        for part in sorted(parts, key=lambda part: (-len(part), part)):
+            cells = {at: s for s, at in by_affix[part].items() if part or s in stems}
+            if cells := {at: stem for at, stem in cells.items() if at not in taken}:
+                grid[part] = cells
+                taken |= cells.keys()
+        if len(grid) > 1:
+            yield dict(sorted(grid.items(), key=lambda entry: min(entry[1])))

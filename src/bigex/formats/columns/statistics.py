@@ -1,0 +1,107 @@
+"""The rules for numbers that were computed from the samples, such as means and test results."""
+
+from bigex.formats.columns import evidence, wording
+from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns, typed
+from bigex.vocabulary import NEAR_AN_END
+
+_MOST_TRIED = 12
+
+
+def near_the_ends(columns: Columns) -> list[int]:
+    """Deep in a wide table, a column is a sample or a gene like its neighbours."""
+    values = columns.undecided
+    if len(values) <= 2 * NEAR_AN_END:
+        return values
+    return values[:NEAR_AN_END] + values[-NEAR_AN_END:]
+
+
+def named_statistics(columns: Columns) -> None:
+    """Columns headed like ``padj``, ``log2FC`` or ``Average`` are annotations.
+
+    A word that may name a sample too, such as ``B`` or ``SD``, counts only next to such a column.
+    """
+    names = {column: columns.names[column] for column in near_the_ends(columns)}
+    if columns.are == "gene":  # where any word may be part of a name
+        names = {at: name for at, name in names.items() if not wording.besides_quantity(name)}
+    found = {column for column, name in names.items() if _is_named_truly(columns, column, name)}
+    has_tests = any(wording.names_test(names[column]) for column in found)
+    if len(found) == len(columns.values) and not has_tests:
+        return  # a table of means, one for each tissue
+    letters = {name for name in names.values() if len(name) == 1 and name.isupper()}
+    hints = {
+        column
+        for column, name in names.items()
+        if wording.hints_at_statistic(name) and not (name in letters and letters - {*"BFPQZT"})
+    }
+    groups = {
+        wording.besides_quantity(names[at]) for at in found if wording.names_average(names[at])
+    }
+    hints |= {column for column, name in names.items() if wording.spread_of(name) in groups}
+    beside = found | columns.statistics
+    while joining := {at for at in hints - found if {at - 1, at + 1} & (beside | found)}:
+        found |= joining
+    _set_aside(columns, found)
+
+
+def summaries_of_others(columns: Columns) -> None:
+    """A column that is the sum, mean, median or spread of others is an annotation."""
+    numbers, values = columns.sketch.numbers, columns.values
+    ends = near_the_ends(columns)
+    series = wording.Series([columns.names[column] for column in ends])
+    unnumbered = [column for column in ends if not series.holds(columns.names[column])]
+    half = _MOST_TRIED // 2
+    tried = list(dict.fromkeys([*unnumbered[:half], *unnumbered[-half:]]))
+    found: dict[int, str] = {}
+    for column in [*tried, *reversed(tried)] if any(columns.names) else ():
+        # A summary may stand beside further ones, which are no part of it.
+        others = [at for at in values if at != column and at not in found]
+        split = sum(at < column for at in others)
+        sides = numbers[:, others[:split]], numbers[:, others[split:]]
+        if column not in found and (name := evidence.summary_of(numbers[:, column], *sides)):
+            found[column] = name
+        elif not found and column == tried[-1]:
+            break
+    for column, name in found.items():
+        columns.notes.append(f"{columns.called(column)!r} is the {name} of other {columns.are}s.")
+    _set_aside(columns, set(found))
+
+
+def results_only(columns: Columns) -> None:
+    """A table of tests with no samples beside them is refused, and so is one with no numbers."""
+    values = columns.values
+    tests = [at for at in sorted(columns.statistics) if wording.names_test(columns.names[at])]
+    is_lone = len(values) == 1 and not columns.certain
+    if is_lone and any(wording.names_effect(columns.names[column]) for column in tests):
+        values = []  # a comparison takes two samples
+    if tests and not values:
+        raise columns.refusal(
+            f" is a table of test results, with no samples: {columns.some(tests)} compare groups. "
+            "Convert the counts or the normalized values that the tests were made on. To store "
+            f"these columns all the same, pass {typed('value_column', EVERY_COLUMN)}."
+        )
+    if not values:
+        some = (at for at in range(len(columns.names))[:NEAR_AN_END] if at != columns.id_column)
+        cells = [cell for at in some for cell in columns.sketch.cells(at)[:1]]
+        example = max(cells, key=lambda cell: cell[:1].isdigit(), default="")
+        raise columns.refusal(
+            f" has no column of numbers that could be expression: "
+            f"{columns.some(range(len(columns.names)))} hold text or annotations, such as "
+            f"{example[:60]!r}. Check that it is the matrix, with one number in each cell."
+        )
+
+
+def _is_named_truly(columns: Columns, column: int, name: str) -> bool:
+    """``FDR_1`` with counts in it is a sample."""
+    if not wording.names_side_quantity(name) and not wording.names_average(name):
+        return False
+    numbers = evidence.present(columns.sketch.numbers[:, column])
+    if not wording.besides_quantity(name) or not len(numbers):
+        return True
+    if wording.names_p_value(name) and "log" not in name.lower():
+        return bool(numbers.max() <= 1)
+    return len(numbers) < evidence.MANY_ROWS or not evidence.are_counts(numbers)
+
+
+def _set_aside(columns: Columns, statistics: set[int]) -> None:
+    columns.statistics |= statistics
+    columns.roles[list(statistics)] = ANNOTATION
