@@ -50,7 +50,7 @@ def test_several_rows_of_a_gene_give_what_they_agree_on(tmp_path, caplog):
     X = convert(tmp_path, matrix(P53, MYC, P53), genes=f"{TABLE}{P53},TP53,99,48\n")
     assert listed(X["Gene name"]) == ["TP53", "MYC", "TP53"]
     assert listed(X["NCBI gene ID"]) == [None, "4609", None]
-    assert "1 genes have several rows there that differ in 'NCBI gene ID'" in caplog.text
+    assert "1 of the genes, it has several rows that differ in 'NCBI gene ID'" in caplog.text
 
 
 def test_a_frame_whose_entrez_ids_have_gaps(tmp_path):
@@ -89,3 +89,8 @@ def test_a_public_table_against_pandas(data, tmp_path):
     )
     for name in ("Symbol", "Chr", "Length", "GCcontent"):
         assert listed(X[name]) == listed(expected[name])
+
+
+def test_gtf_is_refused_as_such(tmp_path):
+    with pytest.raises(bx.BigexError, match="is GTF or GFF"):
+        convert(tmp_path, matrix(P53), genes=f'17\tsrc\tgene\t1\t2\t.\t-\t.\tgene_id "{P53}";\n')

@@ -20,6 +20,7 @@ SAVED = {
     "row names": "tissue\tdose\n03\tskin\t2.5\ns-1\tlung\t0.5\ns-2\tlung\t\n",
     "names that R changed": TABLE.replace("s-", "s.").replace("03", "X03"),
     "other case": TABLE.replace("s-", "S-"),
+    "settings": "Date,today\n[Data]\nSample_ID,tissue,dose\n03,skin,2.5\ns-1,lung,0.5\ns-2,lung,\n",
     "short row": TABLE.replace(",NA", ""),
     "repeated row": f"{TABLE}skin,03,2.5\n",
 }

@@ -19,7 +19,7 @@ CELLS = [
     (["[Pending]", "[not available]", "[DISCREPANCY]", "3"], [None, None, None, 3]),
     (["[Not Evaluated]", "[Unknown]", "[12C]", "Unknown"], [None, None, "[12C]", "Unknown"]),
     (["na", "Na", "K", "NA"], [None, "Na", "K", None]),
-    (["na", "2", "3", "4"], [None, 2, 3, 4]),
+    (["na", "#DIV/0!", ".", "4"], [None, None, None, 4]),
     (["a\xa0b", "a b\u202f", "\u200ba b", "\xa0"], ["a b", "a b", "a b", None]),
     (["1\xa0", "\xa02", "NA\xa0", "4"], [1, 2, None, 4]),
 ]

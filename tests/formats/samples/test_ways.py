@@ -235,3 +235,52 @@ def test_the_work_does_not_grow_with_ids_times_rows(monkeypatch):
     monkeypatch.setattr(barcodes, "lineage", lambda name: seen.append(name) or lineage(name))
     assert keys_given(ids, keys)[6:8] == [None, "TCGA-AA-0007"]
     assert len(seen) < len(ids) * len(keys) / 4
+
+
+def test_a_download_from_the_gdc_with_its_sheet_and_clinical_table(tmp_path):
+    counts = {f"gdc/u{n}/f{n}.rna_seq.star_gene_counts.tsv": f"g\t{n}\nh\t0\n" for n in (1, 2, 3)}
+    sheet = "File ID\tFile Name\tCase ID\tSample ID\n" + "".join(
+        f"u{n}\tf{n}.rna_seq.star_gene_counts.tsv\tC3L-{case}\tC3L-{case}-0{n}\n"
+        for n, case in ((3, 7), (2, 8), (1, 7))
+    )
+    clinical = "case_id\tcase_submitter_id\tage\tstage\ttreatment_type\n" + "".join(
+        f"{case}\t{kind}\n"
+        for case in ("e8\tC3L-8\t'--\tII", "e7\tC3L-7\t61\t'--")
+        for kind in ("Radiation", "Drug")
+    )
+    *_, sheet, clinical = write(tmp_path, counts | {"sheet": sheet, "clinical": clinical})
+    X = bx.convert(tmp_path / "gdc", tmp_path / "x.zarr", samples=[sheet, clinical])
+    assert (listed(X["age"]), listed(X["stage"])) == ([61, None, 61], [None, "II", None])
+
+
+def test_numbered_patients_join_though_a_sample_has_none(tmp_path):
+    tables = write(tmp_path, {"a": "id,donor\ns1,2\ns2,1\n", "b": "Donor ID,age\n1,50\n2,60\n"})
+    assert listed(convert(tmp_path, MATRIX, samples=tables)["age"]) == [60, 50, None]
+
+
+def test_other_samples_of_a_donor_lend_no_labels(tmp_path):
+    tables = write(tmp_path, {"a": "lib,donor\ns1,d1\n", "b": "lib,donor,tissue\ns9,d1,skin\n"})
+    with pytest.raises(BigexError, match="no sample id in common"):
+        convert(tmp_path, MATRIX, samples=tables)
+
+
+@pytest.mark.parametrize("header", ["sample,group,dose,day\n", "field,s3,s1,s2,s4\n"])
+def test_a_header_alone_gives_no_labels(tmp_path, header):
+    with pytest.raises(BigexError, match="no rows"):
+        convert(tmp_path, MATRIX, samples=header)
+
+
+def test_numbered_files_do_not_join_replicate_numbers():
+    assert keys_given(["a/1.bam", "a/2.bam"], ["x", "y"], replicate=[2, 1]) == [None, None]
+
+
+def test_each_run_may_have_its_own_depth(tmp_path):
+    X = convert(
+        tmp_path, MATRIX, samples="id,run,diet,depth\ns1,a,fat,5\ns1,b,fat,6\ns2,c,lean,7\n"
+    )
+    assert (listed(X["diet"])[:2], listed(X["depth"])[:2]) == (["fat", "lean"], [None, 7])
+
+
+def test_a_table_with_sample_types_is_no_table_of_patients():
+    with pytest.raises(BigexError, match="a patient in common is not enough"):
+        joined([NORMAL], patient=["TCGA-AA-0001"], sample_type=["Tumor"])

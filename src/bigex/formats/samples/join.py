@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bigex.errors import BigexError, name_some
+from bigex.formats.samples.barcodes import lineage
 from bigex.formats.samples.keys import UNNAMED, Match, Search, numbers_the_rows
 from bigex.formats.samples.repeated import agreed
-from bigex.formats.samples.tables import SampleTable, headings
-from bigex.formats.samples.ways import gene_ways, names_patients, sample_ways
+from bigex.formats.samples.tables import SampleTable, as_text, headings
+from bigex.formats.samples.ways import gene_ways, lists_specimens, names_patients, sample_ways
 from bigex.formats.text.annotations import free_name
 from bigex.store.source import Axis
 from bigex.vocabulary import names_ids
@@ -78,7 +79,7 @@ def _matched(ids: pd.Index, match: Match, axis: Axis, notes: list[str]) -> pd.Da
     heading, typed = typed.columns[match.column], agreed(typed, match, axis, notes)
     if (heading in (axis, "column_1") or match.is_header) and not n_respelt:
         typed = typed.drop(columns=heading)
-    elif heading in (axis, *UNNAMED) and names_patients(match.way.how):
+    elif heading in (axis, *UNNAMED) and all(len(lineage(key)) == 1 for key in own_keys):
         typed = typed.rename(columns={heading: free_name("patient", typed.columns)})
     if typed.columns.empty:
         notes.append(f"{table.name} has only ids, so it adds no annotation.")
@@ -129,7 +130,7 @@ def _filled(first: pd.Series, second: pd.Series) -> pd.Series | None:
     """Both columns as one, or None if they disagree anywhere."""
     ours, theirs = first.astype(object), second.astype(object)
     if _holds_text(first) or _holds_text(second):
-        ours, theirs = (column.map(_as_text, na_action="ignore") for column in (ours, theirs))
+        ours, theirs = (column.map(as_text, na_action="ignore") for column in (ours, theirs))
     both = first.notna() & second.notna()
     if (ours[both] != theirs[both]).any():
         return None
@@ -142,11 +143,6 @@ def _filled(first: pd.Series, second: pd.Series) -> pd.Series | None:
 
 def _holds_text(column: pd.Series) -> bool:
     return any(isinstance(cell, str) for cell in column)
-
-
-def _as_text(cell: object) -> str:
-    """Gaps turn whole numbers into floats, and stage 2 must not become ``2.0`` beside ``2b``."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def _no_match(known: pd.DataFrame, table: SampleTable, axis: Axis) -> str:
@@ -163,9 +159,11 @@ def _no_match(known: pd.DataFrame, table: SampleTable, axis: Axis) -> str:
             f"{table.name} has row numbers, {name_some(table.keys[column])}, but no column with "
             f"the matrix's {axis} ids, {name_some(known.index)}. Add one, headed {axis!r}."
         )
+    is_by_patient = any(map(names_patients, table.frame.columns)) and lists_specimens(table)
+    why = " Its rows are specimens, so a patient in common is not enough." * is_by_patient
     return (
         f"{table.name} has no {axis} id in common with the matrix, whose {axis}s are "
         f"{name_some(known.index)}. The table's column {table.frame.columns[column]!r} has "
-        f"{name_some(table.keys[column]) or 'no rows'}. Add a column with the matrix's ids, "
-        f"headed {axis!r}."
+        f"{name_some(table.keys[column]) or 'no rows'}.{why} Add a column with the matrix's "
+        f"ids, headed {axis!r}."
     )

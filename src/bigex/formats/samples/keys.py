@@ -13,6 +13,8 @@ from bigex.vocabulary import axis_of_ids, names_ids
 UNNAMED = ("column_1", "Unnamed: 0", "index", "X", "...1")
 #: How far down a table its row of ids may be.
 _ROWS_TRIED = 50
+#: A longer table has its ids down a column, if anywhere.
+_MOST_ANNOTATIONS = 10_000
 #: Each try costs a pass over the ids, and a table may have thousands of columns.
 _COLUMNS_TRIED = 12
 
@@ -57,7 +59,9 @@ class Search:
 
     def _across(self, table: SampleTable) -> Match | None:
         """With the ids along a row. Numbers match by chance in any row but the header."""
-        if table.frame.empty or axis_of_ids(table.keys[0]) not in (None, self.axis):
+        if not 0 < len(table.frame) <= _MOST_ANNOTATIONS:
+            return None
+        if axis_of_ids(table.keys[0]) not in (None, self.axis):
             return None  # a matrix, not annotations
         if not self._best(replace(table, frame=table.frame[:_ROWS_TRIED]).transposed()):
             return None
@@ -75,6 +79,8 @@ class Search:
             alone = replace(table, frame=table.frame[:0]).without_header(0, self.axis)
             match = self._best(alone)
             if match is None or (match.column and table.top[match.column].isdigit()):
+                return None
+            if len(match.way.match(table.top)) > 1:  # a header of ids
                 return None
         elif not match.way.match([table.top[match.column]]) and table.has_header(match.column):
             return match

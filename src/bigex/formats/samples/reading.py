@@ -1,5 +1,6 @@
 """Read a table of annotations from a file: delimited text, GEO's lines, CLS or a bare list."""
 
+import re
 from collections import Counter
 from itertools import islice
 
@@ -16,13 +17,17 @@ from bigex.formats.text.geo import is_geo, sample_annotations
 from bigex.formats.text.numbers import Notation, find_notation
 from bigex.formats.text.rows import SEPARATORS, Excerpt, Row
 from bigex.store.location import Location
+from bigex.vocabulary import axis_of_heading, names_ids
 
 _ROWS_EXAMINED = 100
+_GTF = re.compile(rb"\t\d+\t\d+\t[^\t]+\t[-+.]\t[012.]\t(gene_id \"|ID=)")
 
 
 def read_table(file: Location, encoding: str | None, notes: list[str]) -> SampleTable:
     with open_stream(file) as stream:
         content = stream.read(limits.TABLE_BYTES + 1)
+    if _GTF.search(content, 0, 2**16):
+        raise BigexError(f"{file} is GTF or GFF. Give a table with one row for each gene.")
     limits.check(file, len(content), limits.TABLE_BYTES, "bytes of annotations")
     content, found = table_as_utf8(file, content, encoding)
     if not found.startswith("utf"):
@@ -45,7 +50,7 @@ def _parsed(file: Location, excerpt: Excerpt) -> SampleTable:
     widest = max(row.filled for row in rows[:_ROWS_EXAMINED])
     if separator == "\t" and not is_list:  # where a quote is more often an inch than a wrapper
         rows = list(excerpt.rows(separator, width=max(widest - 1, 1)))
-    start = next((i for i, row in enumerate(rows) if _may_be_header(row, widest)), 0)
+    start = _find_header(rows, widest)
     body = [row for row in rows[start + 1 :] if not row.is_remark()]
     top = rows[start].cells()[: rows[start].filled]
     if body and all(row.width > len(top) for row in body) and _overflows(body, len(top)):
@@ -56,7 +61,7 @@ def _parsed(file: Location, excerpt: Excerpt) -> SampleTable:
     if len(top) == 1 or separator == " ":
         lines = excerpt.rows("\t" if separator == " " else separator, rows[start].start)
         table.labels = [line.cells()[0] for line in lines if not line.is_comment]
-    if not body:
+    if not body and not names_ids(top[0]):
         table.labels = top
     return table
 
@@ -75,6 +80,16 @@ def _agreement(excerpt: Excerpt, separator: str) -> float:
         return 3
     has_header = any(found > 1 for found in widths[: len(widths) - count + 1])
     return split + count / len(widths) if split > 0.5 and has_header else 0
+
+
+def _find_header(rows: list[Row], width: int) -> int:
+    """Settings such as ``Date,2024-01-02`` may stand above a full row that starts as a header."""
+    start = next((i for i, row in enumerate(rows) if _may_be_header(row, width)), 0)
+    if rows[start].filled < width and not names_ids(rows[start].cells()[0]):
+        for at, row in enumerate(rows[start:_ROWS_EXAMINED], start):
+            if row.filled == width:
+                return at if axis_of_heading(row.cells()[0]) and at > start + 1 else start
+    return start
 
 
 def _may_be_header(row: Row, width: int) -> bool:

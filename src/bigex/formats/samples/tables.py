@@ -54,7 +54,7 @@ class SampleTable:
         """Each column as text that may be ids."""
         cells = self.frame.to_numpy(object)
         columns = np.where(pd.isna(cells), "", cells).T.tolist()
-        return [[as_meant(str(cell)) for cell in column] for column in columns]
+        return [[as_meant(as_text(cell)) for cell in column] for column in columns]
 
     @cached_property
     def _loose_keys(self) -> list[set[str]]:
@@ -148,6 +148,11 @@ def from_memory(table: object, axis: Axis = "sample") -> SampleTable:
         names = [name or axis for name in frame.index.names]
         frame = frame.reset_index(allow_duplicates=True, names=names)
     return SampleTable(f"the {axis} table", frame, by_position=frame.shape[1] == 1)
+
+
+def as_text(cell: object) -> str:
+    """Gaps turn whole numbers into floats, but patient 2 is not ``2.0``."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def headings(cells: Sequence[str]) -> list[str]:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
 from bigex.formats.samples import barcodes, filenames
-from bigex.formats.samples.tables import SampleTable
+from bigex.formats.samples.tables import SampleTable, as_text
 from bigex.formats.text.annotations import stands_for_nothing
 from bigex.matching import match_ids
 from bigex.vocabulary import axis_of_heading, names_ids
@@ -17,14 +17,19 @@ from bigex.vocabulary import axis_of_heading, names_ids
 #: The rows of a table for each position along the matrix that has any.
 Rows = dict[int, list[int]]
 
-_PATIENT = re.compile(r"patient|subj|donor|participant|individual|^case", re.IGNORECASE)
+_PATIENT = re.compile(
+    r"(.*[\W_])?(patient|subj(ect)?|donor|participant|individual|case)"
+    r"[\W_]?(submitter_)?(id|name|barcode|identifier|number|no)?",
+    re.IGNORECASE,
+)
 _SPECIMEN = re.compile(
-    r"(.*[\W_])?(sample|samp|specimen|aliquot)[\W_]?(submitter_)?(id|name|barcode)|sample",
+    r"(.*[\W_])?(sample|samp|specimen|aliquot)[\W_]?(submitter_)?(id|name|barcode|type)|sample",
     re.IGNORECASE,
 )
 _VERSION = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)\.\d+|^(\d+)\.0$")
 #: Firehose's ``TP53|7157``, DepMap's ``TP53 (7157)`` and RSEM's ``ENSG00000141510_TP53``.
 _TWO_NAMES = re.compile(r"(ENS[A-Z]*\d{6,}(?:\.\d+)?(?=_(?!PAR_Y))|[^|]+?(?=\|| \())\W*_?([^|)]+)")
+_DIGITS = re.compile(r"\d+")
 _CELLS_EXAMINED = 200
 
 
@@ -50,25 +55,28 @@ class Way:
 
 
 def names_patients(heading: object) -> bool:
-    return bool(_PATIENT.search(str(heading)))
+    return bool(_PATIENT.fullmatch(str(heading)))
 
 
 def sample_ways(samples: pd.DataFrame, files: list[str], table: SampleTable) -> Iterator[Way]:
     """``files`` has the name of each sample's own file, or is empty."""
     ids = list(samples.index)
-    yield _as_spelt("", ids, table)
+    yield Way("", partial(_rows, ids), _listing(ids, table))
     yield from _by_file_name(ids, files, table)
     yield from _by_barcode(ids, table)
+    headings = table.frame.columns
     for name in samples.columns:
-        is_shared = name in table.frame and axis_of_heading(str(name))
-        if is_shared and not (names_patients(name) and _lists_specimens(table)):
-            yield _through(samples[name], table)
+        if not names_patients(name):
+            if name in headings and axis_of_heading(str(name)):
+                yield _through(samples[name], table, [name])
+        elif not lists_specimens(table) and not _lists_the_like(ids, table):
+            yield _through(samples[name], table, list(filter(names_patients, headings)))
 
 
 def gene_ways(genes: pd.DataFrame, table: SampleTable) -> Iterator[Way]:
     # The fruit fly has a gene called nan.
     ids = ["" if name != "nan" and stands_for_nothing(name) else name for name in genes.index]
-    yield _as_spelt("", ids, table)
+    yield Way("", partial(_rows, ids), _listing(ids, table))
     versioned = _columns_with(table, _VERSION.match)
     yield _without_versions(", ignoring versions", ids, table, versioned)
     if any(pairs := [_TWO_NAMES.match(name) for name in ids]):
@@ -77,7 +85,8 @@ def gene_ways(genes: pd.DataFrame, table: SampleTable) -> Iterator[Way]:
             yield _without_versions(f", by the {which} part of each id", names, table, versioned)
     for name in genes.columns:
         if axis_of_heading(str(name)) == "gene" or name == "Description":
-            yield _through(genes[name], table)
+            is_numbered = genes[name].dropna().astype(str).str.isdigit().all()  # as any count is
+            yield _through(genes[name], table, [name] if is_numbered else table.frame.columns)
 
 
 def _rows(ids: Sequence[str], keys: Sequence[str]) -> Rows:
@@ -97,25 +106,16 @@ def _columns_with(table: SampleTable, test: Callable[[str], object]) -> list[int
     return [column for column, keys in enumerate(table.keys) if any(map(test, keys[::step]))]
 
 
-def _as_spelt(how: str, ids: Sequence[str], table: SampleTable) -> Way:
-    return Way(how, partial(_rows, ids), _listing(ids, table))
-
-
-def _through(annotation: pd.Series, table: SampleTable) -> Way:
+def _through(annotation: pd.Series, table: SampleTable, headings: Collection[object]) -> Way:
     """By an annotation that is there already, such as the patient from an earlier table."""
-    ids = annotation.astype(str).where(annotation.notna(), "").tolist()
+    ids = [as_text(cell) if pd.notna(cell) else "" for cell in annotation]
+    columns = [at for at in _listing(ids, table) if table.frame.columns[at] in headings]
     how = f", through their {annotation.name!r}"
-    is_numbered = all(map(str.isdigit, filter(None, ids)))  # which any count or other id may match
-    columns = [
-        column
-        for column in _listing(ids, table)
-        if not is_numbered or table.frame.columns[column] == annotation.name
-    ]
     return Way(how, partial(_rows, ids), columns, is_last_resort=True)
 
 
 def _without_versions(how: str, ids: list[str], table: SampleTable, versioned: list[int]) -> Way:
-    """Also without the ``.0`` that pandas gives an Entrez id in a column with gaps."""
+    """Also without the ``.0`` that pandas writes after an Entrez id in a column with gaps."""
 
     def bare(names: Sequence[str]) -> list[str]:
         return [_VERSION.sub(r"\1\2", name) for name in names]
@@ -132,11 +132,14 @@ def _by_file_name(ids: list[str], files: list[str], table: SampleTable) -> Itera
         return [name if claims[name] == 1 else "" for name in names]
 
     how, tried = ", by file name", [ids]
+    named = [at for at, name in enumerate(table.frame.columns) if names_ids(str(name))] or [0]
     for paths in filter(None, (files, ids)):
         for names in filenames.sure_forms(paths):
             if any(names) and names not in tried:
                 tried.append(names)
-                yield _as_spelt(how, told_apart(names), table)
+                is_numbered = all(map(str.isdigit, filter(None, names)))  # as replicates are
+                columns = named if is_numbered else _listing(names, table)
+                yield Way(how, partial(_rows, told_apart(names)), columns)
 
     plain = told_apart([filenames.plain_name(name) for name in ids])
     listing_files = _columns_with(table, filenames.is_file_name)
@@ -144,7 +147,6 @@ def _by_file_name(ids: list[str], files: list[str], table: SampleTable) -> Itera
         yield Way(how, partial(_rows_respelt, plain, respell), listing_files)
 
     # Part of a name may be a group, as ctl is of ctl_1, so it must be among the table's own ids.
-    named = [at for at, name in enumerate(table.frame.columns) if names_ids(str(name))] or [0]
     unique = {at for at in named if len(set(table.keys[at])) == len(table.frame)}
     if files or all(map(filenames.is_file_name, ids)):
         for names in filenames.likely_forms(ids):
@@ -164,15 +166,22 @@ def _by_barcode(ids: list[str], table: SampleTable) -> Iterator[Way]:
     match = partial(barcodes.match_barcodes, names)
     if specimens := _columns_with(table, barcodes.names_specimen):
         yield Way(", by the part of the barcode that both have", match, specimens)
-    elif not _lists_specimens(table):
+    elif not lists_specimens(table):
         how = ", by the patient or donor in each barcode"
         yield Way(how, match, _columns_with(table, barcodes.lineage))
 
 
-def _lists_specimens(table: SampleTable) -> bool:
+def lists_specimens(table: SampleTable) -> bool:
     """Whether the rows are specimens, so that a patient's row may be that of another specimen."""
     patients = _columns_with(table, barcodes.lineage)
     return bool(_columns_with(table, barcodes.names_specimen)) or any(
         _SPECIMEN.fullmatch(str(heading)) and column not in patients
         for column, heading in enumerate(table.frame.columns)
     )
+
+
+def _lists_the_like(ids: list[str], table: SampleTable) -> bool:
+    """Whether the table has other samples of this series, which differ only in their numbers."""
+    series = {_DIGITS.sub("0", name) for name in ids if not name.isdigit()} - {""}
+    columns = _columns_with(table, lambda key: _DIGITS.sub("0", key) in series)
+    return not all(names_patients(table.frame.columns[column]) for column in columns)

@@ -16,13 +16,14 @@ Columns = Iterable[tuple[str, Sequence[str]]]
 
 _CODE = re.compile(r"[-+]?0\d.*|\d+[eE]\d+|\d{16,}")  # 007, the well 1E3, a long barcode
 _WHOLE = re.compile(r"[-+]?\d+")
-#: cmapPy's word, the GDC's dashes, and what cBioPortal and TCGA put in brackets.
+#: cmapPy's word, the GDC's dashes, a spreadsheet's errors, and cBioPortal's bracketed words.
 _PLACEHOLDER = re.compile(
-    r"na|'--|(?i:\[(not[ _](available|applicable|evaluated|reported|submitted)"
+    r"na|'--|#(DIV/0|VALUE|REF|NUM)!|#NAME\?"
+    r"|(?i:\[(not[ _](available|applicable|evaluated|reported|submitted)"
     r"|pending|discrepancy|completed|unknown|redacted|null|n/?a)\])"
 )
 #: Missing among numbers, but among words a label: a genotype may be null.
-_NULLS = frozenset({"null", "NULL", "--"})
+_NULLS = frozenset({"null", "NULL", "--", "."})
 _ODD_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 
 
