@@ -90,3 +90,7 @@ def test_refused(run, line):
     result = run(line)
     assert result.exit_code == 1
     assert re.search(REFUSED[line], result.stderr)
+
+
+def test_the_refusal_of_another_encoding_names_the_option(run):
+    assert "--encoding cp1252" in run("m_cp1252_desc.csv").stderr

@@ -70,9 +70,7 @@ def passed_over(files: Sequence[Location], read: Sequence[Location]) -> list[str
     """A note on the files that are not read, if there are any."""
     kept = set(read)
     others = [file.shown for file in files if file not in kept]
-    return (
-        [f"Passed over {name_some(others)}, as holding no sample's expression."] if others else []
-    )
+    return [f"Passed over {name_some(others)}."] if others else []
 
 
 def _named(place: Location, study: Study, member: str) -> Files:
