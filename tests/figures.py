@@ -8,7 +8,7 @@ import dask.array as da
 import matplotlib
 import numpy as np
 
-from bigex.engine.bands import from_bands
+from bigex.engine.graphs import from_bands
 
 AWKWARD = ["$x$", r"$\frac$", "<b>", "_first", r"a\$b"]
 

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from hypothesis import strategies as st
 
-from bigex.engine.bands import from_bands
+from bigex.engine.graphs import from_bands
 
 seeds = st.integers(0, 2**32 - 1)
 KINDS = ["ndarray", "DataFrame", "dask", "DataArray"]

@@ -27,7 +27,8 @@ from sklearn.pipeline import make_pipeline
 import bigex as bx
 from bigex.cli import main
 from bigex.engine import budget
-from bigex.engine.bands import collect, from_bands, map_bands
+from bigex.engine.bands import collect, map_bands
+from bigex.engine.graphs import from_bands
 from bigex.engine.staging import stage
 
 pytestmark = pytest.mark.filterwarnings("error:Sending large graph")
@@ -59,7 +60,7 @@ def address(tmp_path_factory):
 @pytest.fixture
 def client(address, monkeypatch):
     monkeypatch.setattr(budget, "band_rows", lambda row_bytes, largest=0: 1 + 2**20 // row_bytes)
-    monkeypatch.setattr("bigex.engine.sweeps.MOST_VISITED", 2)
+    monkeypatch.setattr("bigex.engine.pairwise.MOST_FETCHED", 2)
     with Client(address) as client:
         client.wait_for_workers(2, timeout=60)
         yield client

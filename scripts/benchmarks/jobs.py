@@ -121,12 +121,6 @@ JOBS = {
         tolerance=1e-3,
     ),
     "tmm": Job({"bigex, ndarray": ours.tmm}, {"RNAnorm": peers.tmm}, target=3, tolerance=2e-3),
-    "cross-validation": Job(
-        {"bigex classify --cv 5": ours.shared_folds},
-        {"five fits in bigex": ours.separate_folds},
-        target=1.3,
-        tolerance=1e-3,
-    ),
     "small": _small(False, "ndarray"),
     "small-frame": _small(False, "DataFrame"),
     "small-search": _small(True, "ndarray"),

@@ -120,24 +120,6 @@ def by_stage(inputs: Inputs, run: Run) -> None:
     run.notes["kNN"] = run.seconds - before
 
 
-def shared_folds(inputs: Inputs, run: Run) -> float:
-    """The five folds, without the command's imports or its sixth fit, on all the samples."""
-    store, out = inputs.path("matrix.zarr"), inputs.output("results")
-    accuracy = _classify(store, out, run, "--no-report", "--cv", "5")
-    run.notes["whole command"] = run.seconds
-    run.seconds = json.loads((out / "metrics.json").read_text())["testing"]["seconds"]
-    return accuracy
-
-
-def separate_folds(inputs: Inputs, run: Run) -> float:
-    from sklearn.model_selection import StratifiedKFold, cross_val_predict
-
-    X, folds = inputs.open(), StratifiedKFold(5, shuffle=True, random_state=0)
-    _warm_up(X, False)
-    with run:
-        return np.mean(cross_val_predict(gtex(), X, X["tissue"], cv=folds) == X["tissue"].values)
-
-
 def quantiles(frame: bool, inputs: Inputs, run: Run) -> np.ndarray:
     import pandas as pd
 
@@ -199,12 +181,13 @@ def tmm(inputs: Inputs, run: Run) -> np.ndarray:
 
 def one_step(name: str, arguments: tuple, store: str, inputs: Inputs, run: Run) -> None:
     """Fit a step on a whole store, and compute all of its output."""
-    from bigex.engine.bands import fold
+    from bigex.engine.reductions import reduce
+    from bigex.kernels.reductions import Reduction
 
     X, step = inputs.open(store), getattr(bx, name)(*arguments)
     X = X + 1 if name == "FoldChangeFilter" else X
     with run:
-        fold(len, operator.add, step.fit_transform(X, X["tissue"]).data)
+        reduce(Reduction(len, operator.add, 0), step.fit_transform(X, X["tissue"]).data)
 
 
 def incremental(inputs: Inputs, run: Run) -> None:

@@ -9,13 +9,17 @@ from matrices import Counted, chunked_at_random, seeds
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bigex as bx
-from bigex.engine import bands
-from bigex.engine.bands import collect, fold, iter_bands, map_bands, merge_bands, take_rows
+from bigex.engine import budget
+from bigex.engine.bands import collect, iter_bands, map_bands, merge_bands, take_rows
+from bigex.engine.reductions import reduce
+from bigex.kernels.reductions import Reduction
+
+SUM = Reduction(np.sum, operator.add, 8)
 
 
 @pytest.fixture(autouse=True)
 def small_bands(monkeypatch):
-    monkeypatch.setattr(bands, "CACHED_BAND", 500)
+    monkeypatch.setattr(budget, "CACHED_BAND", 500)
 
 
 def shift(band, per_row, per_column):
@@ -34,12 +38,13 @@ def test_every_operation_matches_numpy(seed):
         assert_array_equal(merge_bands(da.asarray(y), 20), expected)
         assert_array_equal(np.vstack(list(iter_bands(y))), expected)
         assert_array_equal(2 * y[::-1, 1:], 2 * expected[::-1, 1:])
-        assert_allclose(fold(np.sum, operator.add, y, axis=0), expected.sum(0))
+        assert_allclose(reduce(SUM, y, axis=0), expected.sum(0))
 
 
 def test_a_chain_of_steps_is_one_task_a_band():
     X = Counted(np.ones((40, 5))).X
-    assert len(bx.Clip(0).transform(bx.Log2().transform(X)).data.dask) == 4
+    [chain] = dask.optimize(bx.Clip(0).transform(bx.Log2().transform(X)).data)
+    assert len(dict(chain.dask)) == 4
 
 
 def test_bands_with_no_chosen_row_are_not_read():
@@ -48,10 +53,10 @@ def test_bands_with_no_chosen_row_are_not_read():
     assert source.passes == 0.5
 
 
-def test_an_array_changed_in_place_is_not_taken_for_its_plan():
+def test_an_array_changed_in_place_is_not_taken_for_its_old_self():
     x = map_bands(np.negative, da.ones((6, 2), chunks=(3, 2)))
     x[0, 0] = 5
-    assert fold(np.sum, operator.add, x) == -6
+    assert reduce(SUM, x) == -6
 
 
 def test_the_users_scheduler_is_used():
@@ -62,7 +67,7 @@ def test_the_users_scheduler_is_used():
         return dask.get(graph, keys)
 
     with dask.config.set(scheduler=counting):
-        assert fold(np.sum, operator.add, da.ones((6, 2), chunks=2)) == 12
+        assert reduce(SUM, da.ones((6, 2), chunks=2)) == 12
     assert len(calls) == 1
 
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import bigex as bx
 from bigex.engine import budget
-from bigex.engine.running import blas_threads
+from bigex.engine.threads import blas_threads
 from bigex.options import get_options
 
 

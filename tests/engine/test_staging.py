@@ -13,8 +13,11 @@ from numpy.testing import assert_array_equal
 
 import bigex as bx
 from bigex.engine import budget
-from bigex.engine.scratch import Overflow, Parked
-from bigex.engine.staging import stage, stage_and_fold, stage_transposed
+from bigex.engine.genes import stage_transposed
+from bigex.engine.reductions import stage_and_reduce
+from bigex.engine.scratch import SpillCache, Spilled
+from bigex.engine.staging import stage
+from bigex.kernels.reductions import Reduction
 
 
 @pytest.fixture(params=[True, False], ids=["in memory", "in scratch"])
@@ -31,7 +34,9 @@ def test_staged_values_are_the_values(seed):
     for x in (values, chunked_at_random(values, rng)):
         assert_array_equal(stage(x).matrix, values)
         assert_array_equal(stage_transposed(x), values.T)
-        halves, total = stage_and_fold(lambda b: (b / 2, b.sum()), operator.add, x, dtype="f4")
+        halves, total = stage_and_reduce(
+            Reduction(lambda b: (b / 2, b.sum()), operator.add, 0), x, dtype="f4"
+        )
         assert_array_equal(halves, values / 2)
         assert total == values.sum()
 
@@ -60,14 +65,14 @@ def test_scratch_has_no_names_and_goes_with_its_last_user(monkeypatch, tmp_path)
     assert files() == 0
 
 
-def test_writing_to_a_parked_band_does_not_change_it():
-    parked = Parked(np.zeros((2, 2)))
-    parked()[:] = 1
-    assert not parked().any()
+def test_writing_to_a_spilled_band_does_not_change_it():
+    spilled = Spilled(np.zeros((2, 2)))
+    spilled()[:] = 1
+    assert not spilled().any()
 
 
-def test_results_beyond_the_capacity_are_parked():
-    results, first, second = Overflow(100), np.ones(10), np.full(10, 2.0)
+def test_results_beyond_the_capacity_are_spilled():
+    results, first, second = SpillCache(100), np.ones(10), np.full(10, 2.0)
     results.update(first=first, second=second, note="text")
     assert results["first"] is first
     assert results["second"] is not second
@@ -80,14 +85,14 @@ def test_results_beyond_the_capacity_are_parked():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_does_not_write_into_its_parents_scratch():
-    first, (wait, go) = Parked(np.zeros(4)), os.pipe()
+    first, (wait, go) = Spilled(np.zeros(4)), os.pipe()
     if not (child := os.fork()):
         try:
             os.read(wait, 1)
-            Parked(np.full(4, 2.0))
+            Spilled(np.full(4, 2.0))
         finally:
             os._exit(0)
-    second = Parked(np.ones(4))
+    second = Spilled(np.ones(4))
     os.write(go, b"!")
     os.waitpid(child, 0)
     assert_array_equal([first(), second()], [np.zeros(4), np.ones(4)])

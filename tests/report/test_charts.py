@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
 import bigex as bx
-from bigex.analysis.classification import classify
-from bigex.analysis.recipes import load_recipe
+from bigex.learning.classification import classify
+from bigex.learning.recipes import load_recipe
 from bigex.report import charts
 
 

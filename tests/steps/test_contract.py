@@ -1,6 +1,7 @@
 """What every step promises, whatever it computes."""
 
 import pickle
+import re
 
 import dask
 import dask.array as da
@@ -12,6 +13,8 @@ import xarray as xr
 from hypothesis import given, settings
 from matrices import KINDS, Counted, as_kind, chunked_at_random, expression, labelled, seeds
 from numpy.testing import assert_allclose, assert_array_equal
+from registered import annotated, every_step, names_annotations
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -19,27 +22,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bigex as bx
 
-TRANSFORMERS = [
-    bx.Log2(1000),
-    bx.Clip(0.5, 20),
-    bx.MeanImputer(),
-    bx.SumFilter(-1e4),
-    bx.VarianceFilter(top=20),
-    bx.PrevalenceFilter(0, 0.1),
-    bx.RangeFilter(max=1000),
-    bx.FoldChangeFilter(1),
-    bx.QuantileNormalizer(),
-    bx.QuantileNormalizer(ties="mean"),
-    bx.StandardScaler(),
-    bx.MinMaxScaler(),
-    bx.PCA(1),
-    bx.CPM(),
-    bx.TMM(),
-    bx.MedianOfRatios(),
-    bx.TopGenesByClass(3),
-    bx.CorrelationFilter(0.5),
-]
-MODELS = [bx.NearestNeighbors(3), bx.KNeighborsClassifier(3)]
+#: The steps that take any kind of matrix. Those that read annotations need a labelled one.
+STEPS = [step for step in every_step() if not names_annotations(step)]
+TRANSFORMERS = [step for step in STEPS if hasattr(step, "transform")]
+TRANSFORMERS.append(bx.QuantileNormalizer(ties="mean"))
 
 every_transformer = pytest.mark.parametrize("step", TRANSFORMERS, ids=repr)
 LABELS = np.arange(40) % 3
@@ -49,28 +35,57 @@ def positive(seed=0, **options):
     return expression(np.random.default_rng(seed), **options) + 1
 
 
-# The checks' data reaches zero or below, where a fold change is rightly refused.
-CHECKED = [step for step in TRANSFORMERS + MODELS if not isinstance(step, bx.FoldChangeFilter)]
+#: Refusals that are right, though the data of scikit-learn's checks gets them.
+REFUSALS = "|".join(
+    [
+        "would keep no gene",
+        "has no counts in any gene",
+        "Every gene is zero in at least one sample",
+        "has no count in any of the genes",
+        "A fold change needs positive values",
+    ]
+)
 
 
-def exceptions(step):
-    if isinstance(step, bx.RangeFilter):
-        return {"check_estimators_pickle": "it puts a NaN in every gene, so that none can be kept"}
-    empty = "its data has a sample with no counts to go by"
-    if isinstance(step, bx.CPM):
-        unread = "fit reads nothing, so it is transform that refuses a negative value"
-        refusals = ["check_positive_only_tag_during_fit", "check_fit_non_negative"]
-        return {"check_estimators_dtypes": empty} | dict.fromkeys(refusals, unread)
-    if isinstance(step, bx.TMM | bx.MedianOfRatios):
-        checks = ["check_estimators_dtypes", "check_fit2d_1feature"]
-        checks += ["check_estimators_pickle"] * isinstance(step, bx.MedianOfRatios)
-        return dict.fromkeys(checks, empty)
-    return {}
-
-
-@parametrize_with_checks(CHECKED, expected_failed_checks=exceptions)
+@parametrize_with_checks(STEPS)
 def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+    if re.search("positive_only_tag|fit_non_negative", repr(check)) and reads_nothing(estimator):
+        pytest.skip("fit reads nothing, so it is transform that refuses a negative value")
+    try:
+        check(estimator)
+    except (bx.BigexError, AssertionError) as error:
+        if not re.search(REFUSALS, str(error.__cause__ or error)):
+            raise
+        pytest.xfail(f"its data is rightly refused: {error.__cause__ or error}")
+
+
+def reads_nothing(step):
+    source = Counted(positive())
+    clone(step).fit(source.X, LABELS)
+    return source.passes == 0
+
+
+@pytest.mark.parametrize("step", every_step(), ids=repr)
+def test_a_saved_step_is_the_same_step(step, tmp_path):
+    X = annotated(labelled(positive()))
+    bx.save_model(fitted := clone(step).fit(X, LABELS), tmp_path / "model")
+    loaded = bx.load_model(tmp_path / "model")
+    method = next(name for name in ("transform", "predict", "kneighbors") if hasattr(step, name))
+    assert_array_equal(getattr(loaded, method)(X), getattr(fitted, method)(X))
+
+
+@every_transformer
+@pytest.mark.parametrize("kind", ["SciPy", "Dask", "Dask, undeclared"])
+def test_sparse_input_gives_what_dense_does(step, kind):
+    values = positive()
+    values[::4, 1::2] = isinstance(step, bx.FoldChangeFilter)  # zeros, where they are allowed
+    X = sparse.csc_array(values)
+    if kind != "SciPy":
+        meta = sparse.csr_matrix((0, 0)) if kind == "Dask" else np.empty((0, 0))
+        X = da.from_array(values, (9, 11)).map_blocks(sparse.csr_matrix, meta=meta)
+    result = clone(step).fit_transform(X, LABELS)
+    assert isinstance(result, da.Array)
+    assert_allclose(result, clone(step).fit_transform(values, LABELS), rtol=1e-9, atol=1e-9)
 
 
 @every_transformer

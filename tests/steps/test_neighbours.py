@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn import neighbors
 
 import bigex as bx
-from bigex.engine import sweeps
+from bigex.engine import pairwise
 from bigex.kernels import neighbours as kernel
 
 METRICS = ["euclidean", "cosine", "correlation"]
@@ -17,7 +17,7 @@ METRICS = ["euclidean", "cosine", "correlation"]
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(sweeps, "TILE_ROWS", 150)
+    monkeypatch.setattr(pairwise, "TILE_ROWS", 150)
 
 
 def assert_exact(train, queries, k, metric="euclidean", lazy=lambda values: values):
@@ -146,7 +146,7 @@ def test_too_many_neighbours():
 
 
 def test_votes_counted_in_pieces_are_scikit_learns(monkeypatch):
-    monkeypatch.setattr("bigex.steps.neighbours.VOTES_AT_ONCE", 50)
+    monkeypatch.setattr("bigex.engine.budget.CACHED_BAND", 400)
     values, y = np.random.default_rng(0).normal(size=(200, 5)), np.arange(100) % 7
     ours, theirs = (kind.KNeighborsClassifier(3).fit(values[:100], y) for kind in (bx, neighbors))
     assert_array_equal(ours.predict(values[100:]), theirs.predict(values[100:]))

@@ -84,7 +84,7 @@ def test_more_components_than_the_rank(shape, rank, dtype, route):
 def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorter_side):
     values, widths = with_spectrum((200, 500), 0.9), []
     monkeypatch.setattr(svd, "WIDEST_GRAM", 0)
-    monkeypatch.setattr("bigex.steps.pca.LARGEST_BLOCK", 10_000)
+    monkeypatch.setattr(svd, "LARGEST_BLOCK", 10_000)
     monkeypatch.setattr(
         "bigex.steps.pca.leading_spectrum",
         lambda tall, k: widths.append(len(tall.right)) or svd.leading_spectrum(tall, k),
@@ -149,7 +149,7 @@ def test_a_tall_band_is_factored_in_pieces():
 
 
 def test_a_full_svd_that_the_budget_cannot_hold_is_refused(monkeypatch):
-    monkeypatch.setattr(svd.budget, "room", lambda **_: 40 * 2**20)
+    monkeypatch.setattr(svd.budget, "room", lambda **_: 16 * 2**20)
     X = labelled(np.random.default_rng(0).normal(size=(900, 800)), chunks=(100, -1))
     assert bx.PCA(2).fit(X[:, :50]).n_components_ == 2
     with pytest.raises(bx.BigexError, match="more memory"):

@@ -87,3 +87,9 @@ def test_changing_a_fitted_attribute_changes_nothing_else():
     second.feature_names_in_[:] = "other"
     assert_allclose(bx.StandardScaler().fit(kept).mean_, values.mean(0))
     assert list(kept["gene"].values) == ["g0", "g1", "g2", "g3"]
+
+
+@pytest.mark.parametrize("step", [bx.QuantileNormalizer(), bx.MeanImputer()])
+def test_fitted_values_beyond_float32_are_refused(step):
+    with pytest.raises(bx.BigexError, match="too large for float32"):
+        step.fit([[1e100, 2e100]]).transform(np.float32([[1, np.nan]]))

@@ -13,12 +13,11 @@ from sweeping import some
 
 #: Every internal name that these tests know. Each is moved where real sizes would cost too much.
 LIMITS = {
-    "band_in_memory": "bigex.engine.bands.CACHED_BAND",
-    "tile_rows": "bigex.engine.sweeps.TILE_ROWS",
+    "band_in_memory": "bigex.engine.budget.CACHED_BAND",
+    "tile_rows": "bigex.engine.pairwise.TILE_ROWS",
     "band_rows": "bigex.engine.budget.band_rows",
     "can_hold": "bigex.engine.budget.can_hold",
     "scratch_file": "bigex.engine.scratch.FILE_SIZE",
-    "votes_at_once": "bigex.steps.neighbours.VOTES_AT_ONCE",
     "chunk_bytes": "bigex.store.chunks.CHUNK_BYTES",
     "chunk_rows": "bigex.store.chunks.TALLEST",
 }

@@ -135,6 +135,6 @@ def test_votes_in_one_piece_or_several(rng, at_once, weights, dtype):
     rows = values.astype(float)
     theirs = KNeighborsClassifier(weights=weights, algorithm="kd_tree").fit(rows[:60], labels)
     ours = bx.KNeighborsClassifier(weights=weights).fit(held(rng, values[:60]), labels)
-    with moved(votes_at_once=at_once):
+    with moved(band_in_memory=8 * at_once):
         assert_array_equal(ours.predict(held(rng, values[55:85])), theirs.predict(rows[55:85]))
         assert_allclose(ours.predict_proba(values[55:85]), theirs.predict_proba(rows[55:85]))

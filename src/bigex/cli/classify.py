@@ -10,7 +10,7 @@ from bigex.cli.shared import computes, recipe_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:
-    from bigex.analysis.evaluation import Evaluation
+    from bigex.learning.evaluation import Evaluation
 
 report_option = click.option(
     "--no-report", "report", flag_value=False, default=True, help="Write no report.html."
@@ -74,9 +74,9 @@ def run_classify(
     **how: Any,
 ) -> None:
     """Classify a store, write the results and print the scores."""
-    from bigex.analysis import classification
-    from bigex.analysis.recipes import load_recipe
-    from bigex.analysis.results import REPORT, results_folder, write_results
+    from bigex.learning import classification
+    from bigex.learning.recipes import load_recipe
+    from bigex.learning.results import REPORT, results_folder, write_results
     from bigex.store.location import redact
     from bigex.store.reading import open_store
 

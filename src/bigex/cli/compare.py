@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from bigex.cli.shared import computes, recipe_option, table_option
-from bigex.errors import BigexError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bigex.analysis.groups import Groups
+    from bigex.stats.groups import Groups
 
 #: The false discovery rate at which the summary counts genes.
 LEVEL = 0.05
@@ -51,35 +50,17 @@ def compare(
       bigex compare counts.zarr --by status --case tumour --control normal --recipe tmm --out de.tsv
       bigex compare gtex.zarr --by SMTSD --recipe log2 --out markers.tsv
     """
-    from dataclasses import replace
-
-    from sklearn.utils import get_tags
-
-    from bigex.analysis.differential import compare_groups
-    from bigex.analysis.groups import find_groups
-    from bigex.analysis.recipes import load_recipe, step_name
-    from bigex.analysis.splits import take_samples
     from bigex.formats.spreadsheet import write_table
-    from bigex.progress import say
-    from bigex.steps.labelled import unwrap
+    from bigex.learning.comparison import compare_after
+    from bigex.learning.recipes import load_recipe
+    from bigex.stats.groups import find_groups
     from bigex.store.atomic import replacing_file
     from bigex.store.reading import open_store
 
     X, steps = open_store(store), load_recipe(recipe)
-    for choice, *_ in steps.steps:
-        if get_tags(choice.step).target_tags.required:
-            raise BigexError(
-                f"{recipe} has {choice.step!r}, which learns from the classes. Testing the same "
-                "classes after it would give p-values that are too small. Take it out."
-            )
-    unscaled = [level for level in steps.steps if not step_name(level[0].step).endswith("Scaler")]
-    if len(unscaled) < len(steps.steps):
-        say("Left out the scaler, which changes no test and would rescale the fold changes.")
-        steps = replace(steps, steps=tuple(unscaled))
     groups = find_groups(X, by, case, control)
     with replacing_file(out, overwrite=overwrite) as path:
-        values = unwrap(steps.transform(take_samples(X, groups.rows)))
-        table = compare_groups(values, replace(groups, codes=groups.codes[groups.rows]), method)
+        table = compare_after(steps, X, groups, method)
         write_table(table, path, overwrite=False)
     click.echo(_summary(table, groups))
 
@@ -87,7 +68,7 @@ def compare(
 def _summary(table: "pd.DataFrame", groups: "Groups") -> str:
     import pandas as pd
 
-    from bigex.analysis.groups import REST
+    from bigex.stats.groups import REST
 
     adjusted, change = (
         table[column].to_numpy().reshape(groups.tested, -1)

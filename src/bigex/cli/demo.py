@@ -30,10 +30,10 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
     Example:
       bigex demo
     """
-    from bigex.analysis.simulation import simulate
     from bigex.formats.convert import convert
     from bigex.formats.export import write
     from bigex.formats.spreadsheet import write_table
+    from bigex.stats.simulation import simulate
 
     endings = (".gct.gz", "-samples.tsv", ".zarr", "-results")
     matrix, table, store, results = (str(out / f"simulated{ending}") for ending in endings)

@@ -31,8 +31,8 @@ def predict(
     Example:
       bigex predict results/model cohort.zarr --out tissues.tsv
     """
-    from bigex.analysis.prediction import predict_saved
     from bigex.formats.spreadsheet import write_table
+    from bigex.learning.prediction import predict_saved
     from bigex.store.atomic import replacing_file
     from bigex.store.reading import open_store
 

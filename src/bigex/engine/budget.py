@@ -32,6 +32,8 @@ USUAL_BAND = 24 * MiB
 LARGEST_BAND = 64 * MiB
 #: Below this, the cost of each task shows.
 SMALLEST_BAND = 8 * MiB
+#: An ndarray is cut into bands of this size, which stay in the processor's cache.
+CACHED_BAND = 8 * MiB
 #: A task holds its input, its output and some temporaries.
 BANDS_PER_TASK = 3
 #: It also holds some float64 statistics of each column, which count in a very wide matrix.
@@ -40,8 +42,6 @@ BYTES_PER_COLUMN = 96
 WORKER_SHARE = 0.8
 #: What a worker holds before any data, with Dask, Numba and our kernels loaded.
 WORKER_RUNTIME = 300 * MiB
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 #: What the process will have grown to, once each open reservation is filled.
 _promised: list[int] = []
@@ -79,13 +79,24 @@ def holds_a_process(options: Options) -> bool:
 
 
 @contextmanager
-def reserved(size: int) -> Iterator[None]:
-    """Count memory as taken from now on, though it will be filled only bit by bit."""
+def reserved(size: int, beside: int = 0) -> Iterator[None]:
+    """Count memory as taken from now on, though it will be filled only bit by bit.
+
+    Refuses if that leaves no room for a task of ``beside`` bytes.
+    """
+    if beside:
+        concurrency(beside, shared_bytes=size)
     _promised.append(promise := max(_resident(), RUNTIME, *_promised) + size)
     try:
         yield
     finally:
         _promised.remove(promise)
+
+
+def require(*shape: int) -> None:
+    """Refuse, before the work, a float64 result of this shape that the budget has no room for."""
+    if (size := 8 * math.prod(shape)) > SMALLEST_BAND:
+        concurrency(SMALLEST_BAND, shared_bytes=size)
 
 
 def can_hold(size: float) -> bool:
@@ -130,12 +141,6 @@ def check_workers(task_bytes: int) -> None:
             f"{format_size((WORKER_RUNTIME + task_bytes) / WORKER_SHARE)} for each thread. "
             "Raise their limit, or give them fewer threads."
         )
-
-
-def reuse_freed_blocks() -> None:
-    """Set the limits that glibc's allocator reaches on its own."""
-    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 2**25)
-    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 2**26)
 
 
 def format_size(size: float) -> str:
@@ -184,10 +189,6 @@ def _too_small(shortfall: int) -> str:
 
 def _resident() -> int:
     # glibc keeps freed blocks for reuse, where they would count against the budget twice.
-    _call_glibc("malloc_trim", 0)
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
     return int(psutil.Process().memory_info().rss)
-
-
-def _call_glibc(name: str, *arguments: int) -> None:
-    if psutil.LINUX and (function := getattr(ctypes.CDLL(None), name, None)):
-        function(*arguments)

@@ -9,7 +9,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from bigex.engine.cluster import workers
-from bigex.engine.running import blas_threads
+from bigex.engine.threads import blas_threads
 from bigex.errors import BigexError
 from bigex.options import get_options
 from bigex.progress import say
@@ -41,6 +41,12 @@ def start_local(count: int) -> Iterator[Client]:
     settings = {
         "temporary-directory": options.scratch and str(options.scratch),
         "distributed.worker.profile.enabled": False,  # it feeds only the dashboard
+        # These are the limits that glibc reaches by itself. Under Dask's own it maps every array
+        # afresh, and the page faults double the time of a pass.
+        "distributed.nanny.pre-spawn-environ": dask.config.get(
+            "distributed.nanny.pre-spawn-environ"
+        )
+        | {"MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_TRIM_THRESHOLD_": 2**26},
     }
     with (
         dask.config.set(settings),

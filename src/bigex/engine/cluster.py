@@ -1,5 +1,6 @@
 """What the engine needs to know of a Dask cluster, when one is active."""
 
+import itertools
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -56,21 +57,29 @@ def placed(graph: Mapping[Any, Any]) -> HighLevelGraph:
     """Prefer each task's holder. To the scheduler a staged band is a handle, and cheap to move."""
     tasks = {key: task for key, task in graph.items() if isinstance(task, Task)}
     places = dict(zip(tasks, holders(list(tasks.values())), strict=True))
+    # Tasks that only share large arguments would all queue on the worker that has those.
+    client = active_client()
+    assert client is not None
+    turns = itertools.cycle(client.scheduler_info(n_workers=-1)["workers"] or [None])
+    for key, task in tasks.items():
+        if not places[key] and task.dependencies and not task.dependencies & graph.keys():
+            places[key] = next(turns)
     layer = MaterializedLayer(graph, {"workers": places.get, "allow_other_workers": True})
     return HighLevelGraph({"bigex": layer}, {"bigex": set()})
 
 
 def share(value: Any) -> Any:
-    """Stand in for an argument that many tasks take, so that the graph stays small.
+    """A future for an argument that would bloat the graph if every task carried it, or None.
 
     Unlike scattered data, the pieces are tasks, and so outlive the worker that holds them.
     """
     large = isinstance(value, np.ndarray) and value.nbytes > LARGEST_INLINE
     if not large or (client := active_client()) is None:
-        return value
+        return None
     pieces = np.array_split(value.ravel(), value.nbytes // PIECE + 1)
-    sent = [client.submit(np.asarray, piece, pure=False) for piece in pieces]
-    return client.submit(_join, value.shape, *sent, pure=False)
+    return client.submit(
+        _join, value.shape, *(client.submit(np.asarray, piece) for piece in pieces)
+    )
 
 
 def _join(shape: tuple[int, ...], *pieces: Any) -> Any:

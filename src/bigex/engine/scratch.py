@@ -1,4 +1,4 @@
-"""Arrays parked on disk, in files that vanish with their last array or with the process."""
+"""Arrays spilled on disk, in files that vanish with their last array or with the process."""
 
 import mmap
 import os
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.errors import BigexError
+from bigex.engine.scratch_space import writing_to_scratch
 from bigex.options import get_options
 
 #: Arrays share a file up to this size, which keeps the number of open files small.
@@ -23,7 +23,7 @@ worker_folder: str | None = None
 _filling = threading.local()
 
 
-class Parked:
+class Spilled:
     """An array in a scratch file. Calling it maps the values, for as long as they are in use."""
 
     def __init__(self, values: NDArray[Any]) -> None:
@@ -38,12 +38,12 @@ class Parked:
         return np.ndarray(self._shape, self._dtype, mapped)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Another process cannot see the file, so it gets the values and parks them itself.
-        return Parked, (self(),)
+        # Another process cannot see the file, so it gets the values and spills them itself.
+        return Spilled, (self(),)
 
 
-class Held:
-    """An array in memory, called like a parked one."""
+class InMemory:
+    """An array in memory, called like a spilled one."""
 
     def __init__(self, values: NDArray[Any]) -> None:
         self._values = values
@@ -52,8 +52,8 @@ class Held:
         return self._values
 
 
-class Overflow(MutableMapping[Any, Any]):
-    """A scheduler's results, with the arrays beyond ``capacity`` bytes parked.
+class SpillCache(MutableMapping[Any, Any]):
+    """A scheduler's results, with the arrays beyond ``capacity`` bytes spilled.
 
     A graph of the user's own, such as a shuffle, can need the whole matrix at once.
     """
@@ -65,7 +65,7 @@ class Overflow(MutableMapping[Any, Any]):
     def __setitem__(self, key: Any, value: Any) -> None:
         size = value.nbytes if isinstance(value, np.ndarray) and value.dtype != object else 0
         if size > self._spare:
-            self._results[key] = Parked(value), None
+            self._results[key] = Spilled(value), None
         else:
             self._results[key] = value, size
             self._spare -= size
@@ -89,22 +89,17 @@ class Overflow(MutableMapping[Any, Any]):
 
 class _File:
     def __init__(self) -> None:
-        self.folder = worker_folder or get_options().scratch or tempfile.gettempdir()
-        self.handle = tempfile.TemporaryFile(dir=self.folder, prefix="bigex-")  # noqa: SIM115
+        with writing_to_scratch(worker_folder) as self.folder:
+            self.handle = tempfile.TemporaryFile(dir=self.folder, prefix="bigex-")  # noqa: SIM115
         self.end = 0
         weakref.finalize(self, self.handle.close)
 
     def append(self, values: NDArray[Any]) -> int:
         offset = self.end + -self.end % mmap.ALLOCATIONGRANULARITY
-        try:
+        with writing_to_scratch(self.folder):
             self.handle.seek(offset)
             self.handle.write(np.ascontiguousarray(values).data)
             self.handle.flush()
-        except OSError as error:
-            raise BigexError(
-                f"Cannot keep intermediate results in {self.folder}: {error.strerror}. Name a "
-                "folder with more room, through --scratch or set_options(scratch=...)."
-            ) from error
         self.end = offset + values.nbytes
         return offset
 

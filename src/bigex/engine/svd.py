@@ -11,10 +11,12 @@ import numpy as np
 from scipy.linalg import eigh
 
 from bigex.engine import budget
-from bigex.engine.bands import Matrix, fold
+from bigex.engine.graphs import Matrix
+from bigex.engine.reductions import reduce
 from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.projections import gram, gram_product, join_triangles, triangle
+from bigex.kernels.reductions import Reduction
 
 #: The bound on each squared value's relative error, at which iteration stops.
 TOLERANCE = 1e-5
@@ -27,8 +29,12 @@ MOST_BLOCKS, LEAST_BLOCKS = 16, 4
 GRAM_BLOCKS, WIDEST_GRAM = 32, 2048
 #: The ratios of largest to smallest squared value that products can resolve in each precision.
 RESOLVED: dict[Any, float] = {np.float32: 1e3, np.float64: 1e9}
+#: A lazy matrix is transposed if it has this many genes for each sample.
+WORTH_TRANSPOSING = 12
+#: So is any wide one whose block of vectors would hold more values than this, and crowd the budget.
+LARGEST_BLOCK = 2**22
 #: Factorizing a square matrix takes this many times its memory.
-SVD_COPIES, GRAM_COPIES = 10, 4
+SVD_COPIES = 10
 
 
 class Tall(NamedTuple):
@@ -38,12 +44,14 @@ class Tall(NamedTuple):
     left: Array
     right: Array
 
-    def fold(self, function: Any, combine: Any, **shared: Any) -> Any:
-        return fold(function, combine, self.matrix, self.left, right=self.right, **shared)
+    def reduce(self, kernel: Any, combine: Any, bytes_per_column: int, **shared: Any) -> Any:
+        reduction = Reduction(kernel, combine, bytes_per_column, whole_samples=True)
+        return reduce(reduction, self.matrix, self.left, right=self.right, **shared)
 
     def times_gram(self, rows: Array, precision: Any) -> Array:
         """rows · tallᵀ · tall. One pass."""
-        product = self.fold(gram_product, operator.add, vectors=rows.astype(precision, copy=False))
+        rows = rows.astype(precision, copy=False)
+        product = self.reduce(gram_product, operator.add, len(rows) * rows.itemsize, vectors=rows)
         return np.asarray(product, np.float64)
 
 
@@ -62,14 +70,21 @@ def leading_spectrum(tall: Tall, k: int) -> Spectrum:
     return spectrum
 
 
-def is_direct(width: int, k: int) -> bool:
+def is_worth_transposing(x: Matrix, k: int) -> bool:
+    """The work is less along the shorter side, but transposing a lazy matrix is a shuffle."""
+    n, d = x.shape
+    readily = isinstance(x, np.ndarray) or d * (k + SPARE) > LARGEST_BLOCK or _is_direct(n, k)
+    return bool(d > n * (1 if readily else WORTH_TRANSPOSING))
+
+
+def _is_direct(width: int, k: int) -> bool:
     """Whether one pass factorizes a matrix of this width."""
     return not _can_iterate(width, k) or width <= min(GRAM_BLOCKS * _block(k), WIDEST_GRAM)
 
 
 def _solve(tall: Tall, k: int) -> Spectrum:
     width, own = len(tall.right), tall.matrix.dtype.type
-    if not is_direct(width, k):
+    if not _is_direct(width, k):
         return _by_lanczos(tall, k, own)
     iterable = _can_iterate(width, k)
     for precision in dict.fromkeys([own if iterable else np.float64, np.float64]):
@@ -94,8 +109,7 @@ def _is_resolved(squares: Array, precision: Any) -> bool:
 
 def _by_gram(tall: Tall, k: int, precision: Any) -> Spectrum:
     width = len(tall.right)
-    _check_room(tall, GRAM_COPIES * 8 * width**2)
-    product = tall.fold(gram, operator.add, precision=precision)
+    product = tall.reduce(gram, operator.add, 8 * width, precision=precision)
     squares, vectors = eigh(product, subset_by_index=(width - k, width - 1), overwrite_a=True)
     return Spectrum(np.sqrt(squares[::-1].clip(0)), vectors[:, ::-1], precision)
 
@@ -104,7 +118,9 @@ def _by_qr(tall: Tall, k: int, basis: Array | None) -> Spectrum:
     """One pass, as accurate as a full SVD within the span of ``basis``."""
     if basis is None:
         _check_room(tall, SVD_COPIES * 8 * len(tall.right) ** 2)
-    _, values, rows = np.linalg.svd(tall.fold(triangle, join_triangles, basis=basis))
+    side = len(tall.right) if basis is None else basis.shape[1]
+    size = 8 * side**2 // len(tall.right)
+    _, values, rows = np.linalg.svd(tall.reduce(triangle, join_triangles, size, basis=basis))
     return Spectrum(values[:k], rows[:k].T if basis is None else basis @ rows[:k].T, np.float64)
 
 

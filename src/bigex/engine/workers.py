@@ -2,7 +2,7 @@
 
 from distributed import Worker, WorkerPlugin
 
-from bigex.engine import budget, scratch
+from bigex.engine import scratch
 
 
 class Preparation(WorkerPlugin):
@@ -11,9 +11,6 @@ class Preparation(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         scratch.worker_folder = worker.local_directory
-        # Dask starts workers with a setting under which glibc maps every array afresh, and the page
-        # faults double the time of a pass.
-        budget.reuse_freed_blocks()
 
     def teardown(self, worker: Worker) -> None:
         scratch.worker_folder = None

@@ -3,15 +3,15 @@
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import dask.array as da
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
 from bigex.engine import budget
-from bigex.engine.plans import unique
 from bigex.engine.running import submit
-from bigex.engine.scratch import Parked
+from bigex.engine.scratch import Spilled
 from bigex.engine.staging import Staged
 from bigex.errors import BigexError
 from bigex.formats.request import StartOver
@@ -22,11 +22,11 @@ Job = Callable[[], tuple[NDArray[Any], Account]]
 
 def spread(jobs: Sequence[Job[Account]], width: int, dtype: str) -> tuple[da.Array, list[Account]]:
     """Each job gives some rows and a small account of them. Only the accounts come back."""
-    name = unique("parse")
+    name = f"parse-{uuid4().hex}"
     graph: dict[Any, Task] = {}
     for number, job in enumerate(jobs):
         whole = (name, number)
-        graph[whole] = Task(whole, _park, job)
+        graph[whole] = Task(whole, _spill, job)
         for part in range(2):
             key = (f"{name}-part", number, part)
             graph[key] = Task(key, operator.getitem, TaskRef(whole), part)
@@ -46,11 +46,11 @@ def spread(jobs: Sequence[Job[Account]], width: int, dtype: str) -> tuple[da.Arr
     return matrix, accounts
 
 
-def _park(job: Job[Any]) -> tuple[Parked | None, Any]:
+def _spill(job: Job[Any]) -> tuple[Spilled | None, Any]:
     try:
         values, account = job()
     except (BigexError, StartOver) as outcome:  # no failure of the worker, so not for its log
         return None, outcome
     except FileNotFoundError as error:
         return None, BigexError(f"The workers cannot see {error.filename}. Use a shared folder.")
-    return Parked(values) if len(values) else None, (len(values), account)
+    return Spilled(values) if len(values) else None, (len(values), account)

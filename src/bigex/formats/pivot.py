@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.engine import budget
-from bigex.engine.scratch import Parked
+from bigex.engine.scratch import Spilled
 from bigex.errors import BigexError
 from bigex.formats import limits
 from bigex.formats.columns.long import Side
@@ -69,7 +69,7 @@ class _Runs:
     def __init__(self) -> None:
         self._waiting: list[tuple[NDArray[Any], ...]] = []
         self._n_waiting = 0
-        self._spilled: list[list[Parked]] = []
+        self._spilled: list[list[Spilled]] = []
 
     def add(self, *entries: NDArray[Any]) -> None:
         self._waiting.append(entries)
@@ -82,7 +82,7 @@ class _Runs:
             parts = [np.concatenate(part) for part in zip(*self._waiting, strict=True)]
             self._waiting, self._n_waiting = [], 0
             order = order_of_codes(parts[0], int(parts[0].max()) + 1)
-            self._spilled.append([Parked(part[order]) for part in parts])
+            self._spilled.append([Spilled(part[order]) for part in parts])
 
     def between(self, start: int, stop: int) -> Iterator[list[NDArray[Any]]]:
         """The entries of some rows, with those of one cell in the order of the table."""

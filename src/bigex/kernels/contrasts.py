@@ -6,14 +6,13 @@
 
 import functools
 import math
-from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ndtr, stdtr
 
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel
-from bigex.kernels.moments import Moments, combine, moments_of
+from bigex.kernels.moments import Moments, class_moments, combine
 from bigex.kernels.ranks import rank_rows
 
 #: With a group this small and no ties, a rank-sum test is exact, as SciPy's is.
@@ -22,21 +21,6 @@ LARGEST_EXACT = 8
 #: The squares of a narrower spread underflow, and would make any difference look certain.
 _NARROWEST = 1e-145
 _NO_SAMPLES = np.array([0, 0, 0, np.inf, -np.inf])
-
-
-def class_moments(band: Array, codes: Array, n_classes: int) -> Moments:
-    """The moments of each column, with a row for each class."""
-    band, result = np.ascontiguousarray(band), np.empty((5, n_classes, band.shape[1]))
-    for code in range(n_classes):
-        result[:, code] = moments_of(band, np.flatnonzero(codes == code))
-    return Moments(*result)
-
-
-def from_moments(
-    genes: Array, finish: Callable[[Moments], Array], codes: Array, n_classes: int
-) -> Array:
-    """Work out a statistic from columns that hold every sample."""
-    return finish(class_moments(genes, codes, n_classes))
 
 
 def rest_of(classes: Moments) -> Moments:
@@ -60,8 +44,8 @@ def rest_of(classes: Moments) -> Moments:
 
 
 def welch_scores(classes: Moments) -> Array:
-    """One field, |t|."""
-    return np.abs(_welch(classes, rest_of(classes))[:1])
+    """|t|, with a row for each class."""
+    return np.asarray(np.abs(_welch(classes, rest_of(classes))[0]))
 
 
 def welch_test(classes: Moments, tested: int) -> Array:

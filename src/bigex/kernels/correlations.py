@@ -43,7 +43,7 @@ class EarlierPartners:
         self.statistics, self.threshold = statistics, threshold
         self.partners = np.full(len(band), -1)
 
-    def meet(self, tile: Array, rows: slice, lap: int) -> None:
+    def update(self, tile: Array, rows: slice, pass_: int) -> None:
         theirs, varies = np.arange(rows.start, rows.stop), self.statistics[1] > 0
         undecided = (self.partners < 0) & varies[self.positions] & (self.positions > rows.start)
         earlier = varies[theirs] & (theirs < self.positions[-1])

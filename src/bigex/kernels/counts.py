@@ -4,12 +4,14 @@ Missing values are skipped. Every function here refuses negative counts and empt
 """
 
 import math
+import operator
 
 import numpy as np
 
 from bigex.errors import BadValue
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel, summing_kernel
+from bigex.kernels.reductions import Reduction
 from bigex.kernels.values import refuse, refuse_infinite
 
 MILLION = 1e6
@@ -222,3 +224,7 @@ def _scale(band: Array, by_row: Array, by_column: Array) -> Array:
         for column in range(band.shape[1]):
             result[row, column] = band[row, column] * by_column[column] * by_row[row]
     return result
+
+
+EXPRESSED = Reduction(expressed_genes, operator.or_, 1, whole_samples=True)
+LOG_SUMS = Reduction(sum_logs, operator.add, 16, whole_samples=True)

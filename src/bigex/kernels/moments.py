@@ -1,5 +1,6 @@
 """The count, sum, spread and range of each column, skipping NaN, in a form that adds up."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel
+from bigex.kernels.reductions import Reduction
 from bigex.kernels.values import refuse_infinite
 
 #: The accumulators of this many columns stay in the fastest cache.
@@ -45,13 +47,22 @@ class Moments(NamedTuple):
         return self.squares / np.where(self.n > ddof, self.n - ddof, np.nan)
 
 
-def moments_of(band: Array, rows: NDArray[np.intp] | None = None) -> Moments:
-    """The moments of each column, over all the rows or some.
+def moments_of(band: Array) -> Moments:
+    """The moments of each column.
 
     >>> moments_of(np.array([[1.0, 5.0], [3.0, np.nan]])).variance()
     array([1., 0.])
     """
-    moments = Moments(*_accumulate(band, np.arange(len(band)) if rows is None else rows))
+    return Moments(*(field[0] for field in class_moments(band, np.zeros(len(band), np.intp), 1)))
+
+
+def class_moments(band: Array, codes: Array, n_groups: int) -> Moments:
+    """The moments of each column, with a row for each class. The code -1 leaves a sample out."""
+    order = np.argsort(codes, kind="stable")
+    starts = np.searchsorted(codes[order], np.arange(n_groups + 1))
+    result = np.empty((len(Moments._fields), n_groups, band.shape[1]))
+    _accumulate_each(band, order, starts, result)
+    moments = Moments(*result)
     if moments.low.min() == -np.inf or moments.high.max() == np.inf:
         refuse_infinite(band)
     return moments
@@ -66,10 +77,19 @@ def combine(a: Moments, b: Moments) -> Moments:
     return Moments(n, a.total + b.total, a.squares + b.squares + between, low, high)
 
 
+MOMENTS = Reduction(moments_of, combine, 8 * len(Moments._fields), grouped=class_moments)
+MEANS = MOMENTS.then(attrgetter("mean"), 8)
+
+
 @kernel
-def _accumulate(band: Array, rows: NDArray[np.intp]) -> Array:
+def _accumulate_each(band: Array, order: NDArray[np.intp], starts: Array, result: Array) -> None:
+    for group in range(len(starts) - 1):
+        _accumulate(band, order[starts[group] : starts[group + 1]], result[:, group])
+
+
+@kernel
+def _accumulate(band: Array, rows: NDArray[np.intp], result: Array) -> None:
     """Sums are taken about each column's first value, so that squares lose almost nothing."""
-    result = np.empty((5, band.shape[1]))
     origin, total, squares = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
     gaps, blank = np.empty(_TILE, np.int32), np.full(_TILE, np.nan, band.dtype)
     low, high = np.empty(_TILE, band.dtype), np.empty(_TILE, band.dtype)
@@ -108,4 +128,3 @@ def _accumulate(band: Array, rows: NDArray[np.intp]) -> Array:
             result[2, start + j] = max(squares[j] - total[j] * total[j] / max(n, 1), 0.0)
             result[3, start + j] = low[j]
             result[4, start + j] = high[j]
-    return result

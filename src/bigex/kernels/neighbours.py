@@ -91,10 +91,10 @@ class Search:
             self.order = _similar_together(self.queries[:, SKETCH])
             self.likeliest = _likeliest(self.queries, profiles, k + int(own[0] >= 0))
 
-    def meet(self, tile: Array, rows: slice, lap: int) -> None:
+    def update(self, tile: Array, rows: slice, pass_: int) -> None:
         training = self.training[rows]
         frames = np.ascontiguousarray(training[:, FRAME])
-        if self.sketched and lap == 0:
+        if self.sketched and pass_ == 0:
             bounds = np.full((len(self.band), len(tile)), np.inf)
             query, rank = np.nonzero((self.likeliest >= rows.start) & (self.likeliest < rows.stop))
             bounds[query, self.likeliest[query, rank] - rows.start] = 0

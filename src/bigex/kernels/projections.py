@@ -4,6 +4,7 @@ Where a function takes ``left`` and ``right``, it works on the band less their o
 centres it without a copy.
 """
 
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from bigex.kernels import Array
 from bigex.kernels.jit import any_layout
-from bigex.kernels.moments import Moments, moments_of
+from bigex.kernels.moments import MOMENTS, Moments, moments_of
 from bigex.kernels.values import refuse_missing, refuse_overflow, rescale
 
 #: Factorizing makes four float64 copies, so a tall band is taken this many values at a time.
@@ -20,11 +21,14 @@ FACTORED_AT_ONCE = 2**19
 MULTIPLIED_AT_ONCE = 2**21
 
 
-def complete_moments(band: Array) -> Moments:
+def _complete_moments(band: Array) -> Moments:
     moments = moments_of(band)
     if moments.n.min() < len(band):
         refuse_missing(band, "PCA")
     return moments
+
+
+COMPLETE_MOMENTS = replace(MOMENTS, summarize=_complete_moments, grouped=None)
 
 
 def project(band: Array, mean: Array, axes: Array) -> Array:

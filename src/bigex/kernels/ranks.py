@@ -4,13 +4,16 @@ A rank is kept as a *code*: the first plus the last position of its tie, countin
 twice the average rank, and a small integer. A missing value has the code ``2 × width − 1``.
 """
 
+import operator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel, scanning_kernel
-from bigex.kernels.values import refuse_infinite
+from bigex.kernels.reductions import Reduction
+from bigex.kernels.values import in_type_of, refuse_infinite
 
 #: Values sorted in one call: enough to hide the call, and few enough to stay in cache.
 _BATCH = 2**15
@@ -58,9 +61,14 @@ def sum_sorted(band: Array) -> Array:
     return rank_rows(band)[1]
 
 
+SORTED_SUM = Reduction(sum_sorted, operator.add, 8, whole_samples=True)
+#: The same sum, after each band's codes.
+RANKS = replace(SORTED_SUM, summarize=rank_rows)
+
+
 def look_up(codes: Array, target: Array, mean_of_ties: bool, like: np.dtype[Any]) -> Array:
     """Replace each code by the value of ``target`` at the same quantile."""
-    result = np.empty(codes.shape, like)
+    result = np.empty(codes.shape, in_type_of(like, target[[0, -1]]).dtype)
     _look_up(codes, target, mean_of_ties, result)
     return result
 
@@ -167,12 +175,12 @@ def _unpack(
         for i in range(n - 1, negative - 1, -1):
             ordered[np.uintp(i + zeros)] = ordered[np.uintp(i)]
         ordered[negative : negative + zeros] = 0
-        add_stretched(ordered[: n + zeros], total)
+        _add_stretched(ordered[: n + zeros], total)
     return -1
 
 
 @kernel
-def add_stretched(ordered: Array, total: Array) -> None:
+def _add_stretched(ordered: Array, total: Array) -> None:
     width = len(total) - 1
     total[width] += len(ordered) > 0
     if len(ordered) == width:

@@ -1,13 +1,16 @@
 """Transforms of one band, value by value. Each keeps its dtype, and works in float64 inside."""
 
 import math
+import operator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.errors import BadValue
+from bigex.errors import BadValue, BigexError
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel, summing_kernel
+from bigex.kernels.reductions import Reduction
 
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 
@@ -98,7 +101,17 @@ def count_reaching(band: Array, least: float) -> Array:
 
 
 def fill_missing(band: Array, fill: Array) -> Array:
-    return np.where(np.isnan(band), fill.astype(band.dtype), band)
+    return np.where(np.isnan(band), in_type_of(band.dtype, fill), band)
+
+
+def in_type_of(dtype: np.dtype[Any], fitted: Array) -> Array:
+    """Fitted values that become results, refused if the results' type cannot hold them."""
+    if (largest := np.abs(fitted).max()) > np.finfo(dtype).max:
+        raise BigexError(
+            f"The step was fitted on values up to {largest:g}, which are too large for {dtype}. "
+            "Give these values as float64."
+        )
+    return fitted.astype(dtype)
 
 
 @summing_kernel
@@ -120,3 +133,6 @@ def _log2_of_ordinary(values: Array, pseudocount: float, out: Array) -> bool:
         series = 1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * (1 / 9 + t * (1 / 11)))))
         out[i] = np.int32(exponent) + s * series * (2 / math.log(2))
     return unusual == 0
+
+
+REACHING = Reduction(count_reaching, operator.add, 4)

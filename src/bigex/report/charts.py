@@ -10,22 +10,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.analysis.evaluation import Evaluation
-from bigex.analysis.recipes import step_name
-from bigex.analysis.splits import take_samples
 from bigex.engine.bands import collect, take_rows
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
+from bigex.learning.evaluation import Evaluation
+from bigex.learning.recipes import step_name
 from bigex.report.curves import SAMPLES, densities, spread
 from bigex.report.styles import COLOURS, Group, axis_name, by_class
-from bigex.steps.annotations import coordinate
-from bigex.steps.counts import CPM, TMM, TPM, MedianOfRatios
-from bigex.steps.labelled import unwrap
-from bigex.steps.neighbours import KNeighborsClassifier
+from bigex.steps.base import Role, roles_of
+from bigex.steps.labelled import coordinate, take_samples, unwrap
 from bigex.steps.pca import PCA
-from bigex.steps.quantiles import QuantileNormalizer
 
-NORMALIZERS = (CPM, TPM, TMM, MedianOfRatios, QuantileNormalizer)
 #: The PCA takes as many samples as make this many values, within the bounds below.
 PCA_VALUES = 25_000_000
 LEAST_POINTS, MOST_POINTS = 200, 2_000
@@ -83,7 +78,10 @@ class Scatter:
 def density_panels(result: Evaluation) -> list[DensityPanel]:
     """A few training samples on either side of the last normalizing step, or else as input."""
     steps = [fitted.step for fitted in result.stages]
-    last = max((n for n, step in enumerate(steps) if isinstance(step, NORMALIZERS)), default=None)
+    last = max(
+        (n for n, step in enumerate(steps) if Role.NORMALIZES_SAMPLES in roles_of(step)),
+        default=None,
+    )
     few = take_samples(result.train, spread(len(result.train), SAMPLES))
     few = few.copy(deep=False, data=collect(unwrap(few).values))
     sides = {"Input": few}
@@ -114,7 +112,7 @@ def pca_scatter(result: Evaluation) -> Scatter:
     labels = coordinate(result.train, result.label).to_numpy()
     most = int(np.clip(PCA_VALUES // final.n_genes, LEAST_POINTS, MOST_POINTS))
     rows = _from_every_class(labels, most)
-    if isinstance(final.step, KNeighborsClassifier):  # which has staged its input already
+    if hasattr(final.step, "training_"):  # it has staged its input already
         values = take_rows(final.step.training_.matrix, rows)
     else:
         values = stage(take_rows(data.values, rows)).matrix

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.analysis.logged import LARGEST_LOGGED
 from bigex.errors import BigexError
+from bigex.stats.logged import LARGEST_LOGGED
 
 SAMPLES = 10
 POINTS = 400

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from bigex import __version__
-from bigex.analysis.evaluation import Evaluation
-from bigex.engine.budget import MiB
 from bigex.errors import BigexError
+from bigex.learning.evaluation import Evaluation
 from bigex.progress import doing
 from bigex.report.charts import density_panels, pca_scatter
 from bigex.report.styles import MOST_CLASSES, back_to_front
@@ -34,7 +33,7 @@ def render(result: Evaluation, store: str, command: str) -> bytes:
     templates.filters |= {
         "count": "{:,}".format,
         "percent": "{:.1%}".format,
-        "mebibytes": lambda size: f"{size / MiB:,.0f} MiB",
+        "mebibytes": lambda size: f"{size / 2**20:,.0f} MiB",
         "back_to_front": back_to_front,
     }
     templates.tests["nan"] = math.isnan

@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bigex.errors import BigexError, name_some, suggest
+from bigex.errors import BigexError, name_some
 from bigex.steps.ids import index_along, sample_positions
-from bigex.steps.labelled import samples_first
+from bigex.steps.labelled import coordinate, samples_first
 
 
 def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
@@ -35,23 +35,10 @@ def in_sample_order(X: Any, y: Any, what: str = "label") -> Any:
     if ids is not None and own is not None:
         rows = sample_positions(ids, own, what)
         y = y if rows is None else getattr(y, "iloc", y)[rows]
-    shape, n_samples = np.asarray(y).shape, len(X if hasattr(X, "shape") else np.asarray(X))
+    shape, n_samples = np.asarray(y).shape, (X if hasattr(X, "shape") else np.asarray(X)).shape[0]
     if shape[:1] != (n_samples,):
         transposed = shape == getattr(X, "shape", ())[1:]
         advice = " Samples must be in rows: pass X.T." if transposed else ""
         found = shape[0] if shape else 1
         raise BigexError(f"Found {found:,} {what}s for {n_samples:,} samples.{advice}")
     return y
-
-
-def coordinate(X: Any, name: str) -> xr.DataArray:
-    """The sample annotation called ``name``."""
-    if not isinstance(X, xr.DataArray):
-        raise BigexError(f"{name!r} must be a coordinate of a DataArray. Pass an array instead.")
-    rows = samples_first(X).dims[:1]
-    known = [key for key, values in X.coords.items() if values.dims == rows]
-    if name not in known:
-        bare = "They have ids only: convert again with a sample table (--samples)."
-        advice = bare if set(known) <= set(rows) else suggest(name, known)
-        raise BigexError(f"The samples have no column {name!r}. {advice}")
-    return X[name]

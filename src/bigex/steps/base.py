@@ -1,13 +1,17 @@
 """What every step shares: the scikit-learn contract, and matching genes by id."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from enum import Enum, auto
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from pandas.api.types import is_list_like
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine.budget import check_budget
@@ -16,10 +20,40 @@ from bigex.progress import doing
 from bigex.steps.ids import Ids, gene_positions
 from bigex.steps.labelled import Labelled, unwrap
 
+_FITTED = re.compile(r"[a-z][a-z0-9_]*_")
+
+
+class Role(Enum):
+    """What a step does, for the recipes, reports and checks that must know."""
+
+    LOGS = auto()
+    NORMALIZES_SAMPLES = auto()
+    RESCALES_GENES = auto()
+    LEARNS_FROM_LABEL = auto()
+
+
+@dataclass(slots=True)
+class StepTags(Tags):  # type: ignore[misc]
+    """scikit-learn's tags, with what a step does and the sample annotations that it reads."""
+
+    roles: frozenset[Role] = frozenset()
+    annotations: tuple[str, ...] = ()
+
+
+def roles_of(estimator: Any) -> frozenset[Role]:
+    return getattr(get_tags(estimator), "roles", frozenset())
+
 
 class Step(BaseEstimator):  # type: ignore[misc]
-    """An estimator that remembers its genes. A subclass learns in ``_fit``."""
+    """An estimator that remembers its genes. A subclass declares itself, and learns in ``_fit``."""
 
+    #: The dims of the fitted arrays that kernels index. Loading a model checks their lengths.
+    fitted_dims: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    roles: ClassVar[Collection[Role]] = ()
+    #: The arguments that name sample annotations, which ``_fit`` finds in ``data.annotation``.
+    annotation_arguments: ClassVar[tuple[str, ...]] = ()
+    #: The arguments that are lists themselves, and so no search in a recipe.
+    list_arguments: ClassVar[tuple[str, ...]] = ()
     #: Whether the step learns nothing, and so works before ``fit``.
     _stateless: ClassVar[bool] = False
     _takes_missing: ClassVar[bool] = True
@@ -55,15 +89,45 @@ class Step(BaseEstimator):  # type: ignore[misc]
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
-    def _check(self) -> None:
+    def check(self) -> None:
         """Refuse arguments that cannot work."""
+
+    @property
+    def annotations(self) -> tuple[str, ...]:
+        """The names of the sample annotations that the step reads."""
+        given = (getattr(self, argument) for argument in self.annotation_arguments)
+        listed = (value if is_list_like(value) else [value] for value in given)
+        return tuple(name for names in listed for name in names if isinstance(name, str))
+
+    def get_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arguments and the fitted attributes, which are all that saving keeps."""
+        fitted = {name: value for name, value in vars(self).items() if _FITTED.fullmatch(name)}
+        return self.get_params(deep=False), fitted
+
+    def set_state(self, fitted: Mapping[str, Any]) -> Self:
+        """Raises ``ValueError`` for what no fit gives, since compiled kernels check no bounds."""
+        self.check()
+        if odd := [name for name in fitted if not _FITTED.fullmatch(name)]:
+            raise ValueError(f"{type(self).__name__} cannot have the attribute {odd[0]!r}")
+        self.__dict__.update(fitted)
+        declared, lengths = (
+            {"feature_names_in_": ("gene",)},
+            {"gene": vars(self).get("n_features_in_")},
+        )
+        for kind in type(self).__mro__:
+            declared |= vars(kind).get("fitted_dims", {})
+        for name in declared.keys() & fitted.keys():
+            dims, shape = declared[name], np.shape(fitted[name])
+            if len(dims) != len(shape) or shape != tuple(map(lengths.setdefault, dims, shape)):
+                raise ValueError(f"the {name} of {type(self).__name__} has the wrong shape")
+        return self
 
     def _fit(self, data: Labelled, y: Any) -> None:
         """Set the fitted attributes."""
 
     def _remember(self, X: Any) -> Labelled:
-        self._check()
-        data = unwrap(X)
+        self.check()
+        data = unwrap(X, self.annotations)
         if not isinstance(data.values, np.ndarray):
             check_budget()
         self.n_features_in_ = data.values.shape[1]
@@ -73,9 +137,9 @@ class Step(BaseEstimator):  # type: ignore[misc]
 
     def _match(self, X: Any) -> Labelled:
         """Unwrap ``X``, with the genes that were seen in ``fit``, in their order."""
-        data, fitted = unwrap(X), getattr(self, "feature_names_in_", None)
+        data, fitted = unwrap(X, self.annotations), getattr(self, "feature_names_in_", None)
         if self._stateless:
-            self._check()
+            self.check()
             if not hasattr(self, "n_features_in_"):
                 return data
         check_is_fitted(self)
@@ -126,10 +190,16 @@ class Step(BaseEstimator):  # type: ignore[misc]
             )
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags = self._declared(super().__sklearn_tags__(), self.roles)
         tags.requires_fit = not self._stateless
+        tags.target_tags.required = Role.LEARNS_FROM_LABEL in self.roles
         tags.input_tags.allow_nan = self._takes_missing
         return tags
+
+    def _declared(self, plain: Tags, roles: Collection[Role]) -> StepTags:
+        given = {field.name: getattr(plain, field.name) for field in fields(Tags)}
+        given["input_tags"] = replace(plain.input_tags, sparse=True)
+        return StepTags(**given, roles=frozenset(roles), annotations=self.annotations)
 
 
 class Transformer(TransformerMixin, Step, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]

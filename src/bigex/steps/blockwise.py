@@ -1,13 +1,13 @@
 """Any scikit-learn estimator as a step that keeps to the memory budget."""
 
+import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
-import dask.array as da
 import numpy as np
-from dask.core import flatten
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import r2_score
@@ -15,21 +15,21 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from bigex.engine import budget
-from bigex.engine.bands import Band, Matrix, collect, map_bands, take_rows
-from bigex.engine.plans import even_heights, plan_of, spans
-from bigex.engine.running import run
+from bigex.engine.bands import collect, collect_for, in_pieces, map_bands, take_rows
+from bigex.engine.graphs import Band, Matrix, even_heights, spans
+from bigex.engine.reductions import reduce
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
+from bigex.kernels.reductions import Reduction
 from bigex.progress import doing, track
 from bigex.steps.annotations import per_sample
-from bigex.steps.base import Step
+from bigex.steps.base import Role, Step
 from bigex.steps.ids import Ids
 from bigex.steps.labelled import Labelled
 from bigex.steps.targets import accuracy, class_codes, weights_of
 
 #: Many estimators copy their input to float64, and then keep or centre a second such copy.
-WORKING_BYTES_PER_VALUE = 16
+WORKING_COPIES = 2
 #: The values in one incremental batch. Fixed, so that the budget does not change the model.
 BATCH = 2**23
 #: A transformer is tried on this many samples when it is fitted.
@@ -89,20 +89,22 @@ class Blockwise(Step):
     @available_if(_inner_has("predict"))  # type: ignore[untyped-decorator]
     def predict(self, X: Any) -> NDArray[Any]:
         """The estimator's prediction for each sample, in memory. One pass."""
-        return self._predict("predict", X)
+        values = self._match(X).values
+        by_row = partial(_by_first_row, self._in_pieces(self.estimator_.predict))
+        gathered = Reduction(by_row, operator.or_, 0, whole_samples=True)
+        with doing("Predicting"), _complaints(self.estimator):
+            parts = reduce(gathered, values, range(len(values)))
+        return np.concatenate([parts[first] for first in sorted(parts)])
 
     @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Each class's probability, of shape (samples, classes), in memory. One pass."""
-        return self._predict("predict_proba", X)
+        return self._scores("predict_proba", X)
 
     @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> NDArray[Any]:
         """The estimator's confidence scores, in memory. One pass."""
-        values = self._match(X).values
-        shape = self.estimator_.decision_function(np.zeros((1, self.n_features_in_))).shape[1:]
-        scores = self._map("decision_function", values, int(np.prod(shape)), np.float64)
-        return collect(scores).reshape(-1, *shape)
+        return self._scores("decision_function", X)
 
     @available_if(lambda self: is_classifier(self) or is_regressor(self))  # type: ignore[untyped-decorator]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -142,7 +144,7 @@ class Blockwise(Step):
             return np.asarray(names if width == len(names) else numbered, dtype=object)
         return np.asarray(self.estimator_.get_feature_names_out(names), dtype=object)
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("epochs", 1, whole=True)
         self._need_flag("incremental")
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
@@ -189,16 +191,11 @@ class Blockwise(Step):
                 )
 
     def _load(self, x: Matrix) -> Band:
-        needed = x.nbytes + x.size * WORKING_BYTES_PER_VALUE
-        if isinstance(x, da.Array) and needed > max(budget.room(), budget.SMALLEST_BAND):
-            raise BigexError(
-                f"{type(self.estimator).__name__} needs all {x.shape[0]:,} × {x.shape[1]:,} values "
-                f"in memory, about {budget.format_size(needed)} with its working copies, but the "
-                f"budget has {budget.format_size(max(budget.room(), 0))} left. Put a filter such "
-                "as VarianceFilter(top=2000) or PCA before it, use incremental=True with an "
-                "estimator that has partial_fit, or raise the memory budget."
-            )
-        return collect(x)
+        advice = (
+            "Put a filter such as VarianceFilter(top=2000) or PCA before it, use incremental=True "
+            "with an estimator that has partial_fit, or raise the memory budget."
+        )
+        return collect_for(type(self.estimator).__name__, x, WORKING_COPIES, advice)
 
     def _fit_batches(self, x: Matrix, per_row: dict[str, Any], known: dict[str, Any]) -> Any:
         """Cohorts are often sorted by class, and a learner shown one class at a time forgets."""
@@ -218,23 +215,20 @@ class Blockwise(Step):
                     report((epoch + cut.stop / len(x)) / self.epochs)
         return learner.estimator_
 
-    def _predict(self, method: str, X: Any) -> NDArray[Any]:
+    def _scores(self, method: str, X: Any) -> NDArray[Any]:
         values = self._match(X).values
         with doing("Predicting"), _complaints(self.estimator):
-            if not isinstance(values, da.Array):
-                return np.asarray(getattr(self.estimator_, method)(values))
-            from dask_ml.wrappers import ParallelPostFit
-
-            # Without these, dask-ml would try the estimator on a row of zeros.
-            blank = {"predict_meta": np.empty(0), "predict_proba_meta": np.empty((0, 0))}
-            plan = plan_of(values)
-            lazy = getattr(ParallelPostFit(self.estimator_, **blank), method)(plan.array("band"))
-            keys = list(flatten(lazy.__dask_keys__()))
-            return np.concatenate(run(dict(lazy.dask), keys, plan.task_bytes + plan.band_bytes))
+            trial = np.asarray(getattr(self.estimator_, method)(_head(values)))
+            scores = self._map(method, values, trial[0].size, trial.dtype)
+            return collect(scores).reshape(-1, *trial.shape[1:])
 
     def _map(self, method: str, x: Matrix, width: int, dtype: Any) -> Matrix:
-        shared = {"estimator": self.estimator_, "method": method, "like": dtype}
-        return map_bands(_call, x, width=width, dtype=dtype, **shared)
+        call = partial(_call, estimator=self.estimator_, method=method, like=dtype)
+        return map_bands(self._in_pieces(call), x, width=width, dtype=dtype)
+
+    def _in_pieces(self, function: Callable[[Band], Band]) -> Callable[[Band], Band]:
+        """A classifier works out a score for every class, whatever it then gives."""
+        return partial(in_pieces, function, len(getattr(self.estimator_, "classes_", [None])))
 
     def _selected(self, data: Labelled) -> NDArray[np.intp]:
         kept = np.flatnonzero(self.estimator_.get_support())
@@ -242,8 +236,14 @@ class Blockwise(Step):
 
     def __sklearn_tags__(self) -> Tags:
         inner = get_tags(self.estimator)
-        tags = replace(inner, input_tags=replace(inner.input_tags, sparse=False))
-        return replace(tags, requires_fit=True, array_api_support=False)
+        roles: list[Role] = [Role.LEARNS_FROM_LABEL] if inner.target_tags.required else []
+        if type(self.estimator).__name__.endswith("Scaler"):  # scikit-learn has no tag for it
+            roles.append(Role.RESCALES_GENES)
+        return self._declared(replace(inner, requires_fit=True, array_api_support=False), roles)
+
+
+def _by_first_row(predict: Callable[[Band], Band], band: Band, rows: range) -> dict[int, Band]:
+    return {rows.start: predict(band)}
 
 
 def _head(x: Matrix) -> Band:

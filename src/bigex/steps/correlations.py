@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from bigex.engine.bands import collect, map_bands
-from bigex.engine.staging import stage, stage_transposed
-from bigex.engine.sweeps import sweep
+from bigex.engine.genes import stage_transposed
+from bigex.engine.pairwise import pairwise
+from bigex.engine.staging import stage
 from bigex.kernels.correlations import EarlierPartners
 from bigex.kernels.values import take_columns
 from bigex.steps.filters import GeneFilter
@@ -27,7 +28,7 @@ class CorrelationFilter(GeneFilter):
     def __init__(self, threshold: float) -> None:
         self.threshold = threshold
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("threshold", 0, 1)
 
     def _fit(self, data: Labelled, y: Any) -> None:
@@ -36,7 +37,7 @@ class CorrelationFilter(GeneFilter):
         # Mixed samples rule pairs out sooner than samples that are sorted by tissue.
         mixed = np.random.default_rng(0).permutation(n).astype(np.uint32)
         genes = stage(map_bands(take_columns, stage_transposed(data.values), columns=mixed))
-        partners = sweep(
+        partners = pairwise(
             EarlierPartners,
             genes.matrix,
             np.arange(d),

@@ -1,6 +1,5 @@
 """Steps that take sequencing depth out of read counts."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,15 @@ from sklearn.utils import Tags
 from bigex.engine.bands import collect, map_bands, take_rows
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array, counts
-from bigex.steps.base import Transformer
+from bigex.steps.base import Role, Transformer
 from bigex.steps.ids import as_ids
 from bigex.steps.labelled import Labelled
 
 
 class CountNormalizer(Transformer):
     """A step that refuses negative values, and samples with no counts."""
+
+    roles = (Role.NORMALIZES_SAMPLES,)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -55,6 +56,9 @@ class TPM(CountNormalizer):
     array([[500000., 500000.]])
     """
 
+    fitted_dims = {"lengths_": ("gene",)}
+    list_arguments = ("lengths",)
+
     def __init__(self, lengths: str | ArrayLike) -> None:
         self.lengths = lengths
 
@@ -80,6 +84,8 @@ class TPM(CountNormalizer):
 class SizeNormalizer(CountNormalizer):
     """A step that divides each sample by a size, which it measures against a fitted reference."""
 
+    fitted_dims = {"reference_": ("gene",)}
+
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit and normalize, measuring each sample once."""
         data = self._learn(X, y)
@@ -102,7 +108,7 @@ class TMM(SizeNormalizer):
     """
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        expressed = data.fold(counts.expressed_genes, operator.or_)
+        expressed = data.reduce(counts.EXPRESSED)
         profiles = data.map(counts.library_profiles, width=2, dtype=float, expressed=expressed)
         quartiles, roots = collect(profiles).T
         if np.median(quartiles) < 1e-20:
@@ -135,7 +141,7 @@ class MedianOfRatios(SizeNormalizer):
     """
 
     def _fit(self, data: Labelled, y: Any) -> None:
-        logs, n = data.fold(counts.sum_logs, operator.add)
+        logs, n = data.reduce(counts.LOG_SUMS)
         reference = np.where(n > 0, np.exp(logs / np.maximum(n, 1)), 0)
         if not reference.any():
             raise BigexError(

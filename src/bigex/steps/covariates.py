@@ -1,6 +1,6 @@
 """Sample annotations as features beside the genes."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine.bands import map_bands
-from bigex.errors import BigexError, name_some, suggest
+from bigex.errors import BigexError, name_some
 from bigex.kernels.covariates import append_encoded
 from bigex.progress import say
-from bigex.steps.annotations import coordinate
 from bigex.steps.base import Transformer
-from bigex.steps.ids import Ids, as_text
+from bigex.steps.factors import Factor
+from bigex.steps.ids import Ids
+from bigex.steps.labelled import Labelled
 
 
 class AddCovariates(Transformer):
@@ -31,87 +32,49 @@ class AddCovariates(Transformer):
     1   7.0  48.0    0.0
     """
 
+    annotation_arguments = list_arguments = ("columns",)
+
     def __init__(self, columns: str | list[str]) -> None:
         self.columns = columns
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the levels of each annotation that is text."""
-        with self._fitting(self._genes(X)):
-            self.levels_ = [_levels(_annotation(X, name)) for name in self._names]
-            names = pd.Index(self.get_feature_names_out())
-            if len(taken := names[self.n_features_in_ :].intersection(names[names.duplicated()])):
-                raise BigexError(f"Two features would be called {name_some(taken)}. Rename one.")
-        return self
-
-    def transform(self, X: Any) -> Any:
-        """Append the features. Lazy input gives a lazy result, and is not read."""
-        data = self._match(self._genes(X))
-        annotations = zip((_annotation(X, name) for name in self._names), self.levels_, strict=True)
-        codes = np.column_stack([_encode(values, levels) for values, levels in annotations])
-        names = self.get_feature_names_out(data.genes)
-        n_levels = np.array([len(levels) for levels in self.levels_])
-        values = map_bands(append_encoded, data.values, codes, width=len(names), n_levels=n_levels)
-        dim = data.original.dims[1] if hasattr(data.original, "coords") else "gene"
-        return data.wrap_features(values, dim, names)
 
     def get_feature_names_out(self, input_features: Any = None) -> Ids:
         """The ids of the genes, followed by those of the new features."""
         check_is_fitted(self, "levels_")
-        names = list(super().get_feature_names_out(input_features))
-        for name, levels in zip(self._names, self.levels_, strict=True):
-            names += [f"{name}_{level}" for level in levels[1:]] if len(levels) else [name]
-        return np.array(names, dtype=object)
+        added = (name for factor in self._factors for name in factor.feature_names)
+        return np.array([*super().get_feature_names_out(input_features), *added], dtype=object)
+
+    def check(self) -> None:
+        given = self.columns if pd.api.types.is_list_like(self.columns) else [self.columns]
+        if not self.annotations or len(self.annotations) < len(given):
+            raise BigexError(f"AddCovariates needs a list of column names, not {self.columns!r}.")
+
+    def _fit(self, data: Labelled, y: Any) -> None:
+        self.levels_ = []
+        for name in self.annotations:
+            if (values := data.annotation(name)).isna().all():
+                raise BigexError(f"No training sample has a value for {name!r}. Leave it out.")
+            self.levels_.append(Factor.fit(values, as_classes=False).levels)
+        names = pd.Index(self.get_feature_names_out())
+        if len(taken := names[self.n_features_in_ :].intersection(names[names.duplicated()])):
+            raise BigexError(f"Two features would be called {name_some(taken)}. Rename one.")
+
+    def _transform(self, data: Labelled) -> Any:
+        codes = np.column_stack([_encoded(f, data.annotation(f.name)) for f in self._factors])
+        names = self.get_feature_names_out(data.genes)
+        n_levels = np.array([len(levels) for levels in self.levels_])
+        values = map_bands(append_encoded, data.values, codes, width=len(names), n_levels=n_levels)
+        return data.wrap_features(values, getattr(data.original, "dims", ["gene"])[-1], names)
 
     @property
-    def _names(self) -> list[str]:
-        names = list(self.columns) if pd.api.types.is_list_like(self.columns) else [self.columns]
-        texts = [name for name in names if isinstance(name, str)]
-        if not names or texts != names:
-            raise BigexError(f"AddCovariates needs a list of column names, not {self.columns!r}.")
-        return texts
-
-    def _genes(self, X: Any) -> Any:
-        return X.drop(columns=self._names, errors="ignore") if isinstance(X, pd.DataFrame) else X
+    def _factors(self) -> list[Factor]:
+        return list(map(Factor, self.annotations, self.levels_))
 
 
-def _annotation(X: Any, name: str) -> pd.Series:
-    if isinstance(X, pd.DataFrame):
-        if name not in (known := [*filter(None, X.index.names), *X.columns]):
-            raise BigexError(f"The samples have no column {name!r}. {suggest(name, known)}")
-        return X[name] if name in X.columns else X.index.get_level_values(name).to_series()
-    if not hasattr(X, "coords"):
-        raise BigexError(
-            f"A plain array has no annotation {name!r}. Give AddCovariates a DataArray with that "
-            "coordinate, or a DataFrame with that column."
-        )
-    return pd.Series(coordinate(X, name).to_numpy(), name=name)
-
-
-def _levels(values: pd.Series) -> Ids:
-    """The sorted levels of text, or none for numbers."""
-    present = values.dropna().infer_objects()
-    if present.empty:
-        raise BigexError(f"No training sample has a value for {values.name!r}. Leave it out.")
-    if pd.api.types.is_numeric_dtype(present):
-        return np.array([], dtype=object)
-    return np.array(sorted({as_text(value) for value in present.unique()}), dtype=object)
-
-
-def _encode(values: pd.Series, levels: Ids) -> NDArray[np.float64]:
-    """Each number, or the position of each level, with -1 for a new one and NaN for a gap."""
-    missing, values = values.isna().to_numpy(), values.astype(object)
-    if not len(levels):
-        numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
-        if len(bad := values[~missing & ~np.isfinite(numbers)].unique()):
-            raise BigexError(
-                f"The covariate {values.name!r} must be a finite number, but has {name_some(bad)}. "
-                "Correct those, or set them to NaN."
-            )
-        return np.asarray(numbers)
-    positions = pd.Index(levels).get_indexer(values.map(as_text))
-    if len(new := values[~missing & (positions < 0)]):
+def _encoded(factor: Factor, values: pd.Series) -> NDArray[np.float64]:
+    numbers = factor.numbers(values)
+    if len(factor.levels) and len(new := values[numbers < 0]):
         say(
-            f"{len(new):,} samples have a level of {values.name!r} that no training sample had: "
-            f"{name_some(new.unique())}. They are encoded like {levels[0]!r}, the first level."
+            f"{len(new):,} samples have a level of {factor.name!r} that no training sample had: "
+            f"{name_some(new.unique())}. They are encoded like the first, {factor.levels[0]!r}."
         )
-    return np.where(missing, np.nan, positions)
+    return numbers

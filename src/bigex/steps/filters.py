@@ -1,6 +1,5 @@
 """Steps that keep some genes, judged by one statistic each."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bigex.errors import BigexError
 from bigex.kernels import Array
-from bigex.kernels.values import count_reaching
+from bigex.kernels.values import REACHING
 from bigex.steps.base import Transformer
 from bigex.steps.ids import Ids
 from bigex.steps.labelled import Labelled
@@ -18,6 +17,7 @@ from bigex.steps.labelled import Labelled
 class GeneFilter(Transformer):
     """A subclass's ``_fit`` works out a statistic and a comparison, and calls ``_keep``."""
 
+    fitted_dims = {"support_": ("gene",)}
     support_: NDArray[np.bool_]
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -59,7 +59,7 @@ class SumFilter(GeneFilter):
     def __init__(self, threshold: float) -> None:
         self.threshold = threshold
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("threshold")
 
     def _fit(self, data: Labelled, y: Any) -> None:
@@ -81,7 +81,7 @@ class VarianceFilter(GeneFilter):
         self.threshold = threshold
         self.top = top
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("threshold")
         if self.top is not None:
             self._need_number("top", 1, whole=True)
@@ -107,13 +107,13 @@ class PrevalenceFilter(GeneFilter):
         self.min_value = min_value
         self.min_fraction = min_fraction
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("min_value")
         self._need_number("min_fraction", 0, 1)
 
     def _fit(self, data: Labelled, y: Any) -> None:
         least = data.values.dtype.type(self.min_value)
-        self.fractions_ = data.fold(count_reaching, operator.add, least=least) / len(data.values)
+        self.fractions_ = data.reduce(REACHING, least=least) / len(data.values)
         self._keep(self.fractions_ >= self.min_fraction, self.fractions_, "fractions", data)
 
 
@@ -128,7 +128,7 @@ class RangeFilter(GeneFilter):
         self.min = min
         self.max = max
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_range()
 
     def _fit(self, data: Labelled, y: Any) -> None:
@@ -155,7 +155,7 @@ class FoldChangeFilter(GeneFilter):
     def __init__(self, threshold: float) -> None:
         self.threshold = threshold
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("threshold")
 
     def _fit(self, data: Labelled, y: Any) -> None:

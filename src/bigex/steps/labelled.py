@@ -1,10 +1,10 @@
 """Taking the labels off any kind of input, and putting them back on a result of the same kind."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import dask.array as da
 import numpy as np
@@ -13,12 +13,16 @@ import xarray as xr
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from bigex.engine.bands import Band, Matrix, Summary, fold, map_bands
+from bigex.engine.bands import densified, map_bands, take_rows
 from bigex.engine.budget import band_rows
-from bigex.errors import BigexError, name_some, naming
-from bigex.kernels.moments import Moments, combine, moments_of
+from bigex.engine.genes import PerGene, map_genes
+from bigex.engine.graphs import Band, Matrix
+from bigex.engine.reductions import reduce
+from bigex.errors import BigexError, name_some, naming, suggest
+from bigex.kernels.moments import MOMENTS, Moments
+from bigex.kernels.reductions import Reduction
 from bigex.kernels.values import take_columns
-from bigex.steps.ids import Ids, as_ids, index_along
+from bigex.steps.ids import Ids, Rows, as_ids, index_along
 from bigex.vocabulary import axis_of_heading, refuse_genes_in_rows
 
 
@@ -27,13 +31,15 @@ class Labelled:
     """A float matrix with samples in rows, and the object that it came from.
 
     ``genes`` are the columns' ids as text, if they have any. ``columns`` says which of the
-    original's columns they are, once some have been selected.
+    original's columns they are, once some have been selected. ``set_aside`` has the columns of a
+    DataFrame that are annotations.
     """
 
     values: Matrix
     genes: Ids | None
     original: Any
     columns: NDArray[np.intp] | None = None
+    set_aside: Mapping[str, pd.Series] = field(default_factory=dict)
 
     @property
     def samples(self) -> Any:
@@ -52,7 +58,7 @@ class Labelled:
         known: dict[str, Moments] = getattr(self.values, "known_moments", {})
         if found := known.get(getattr(self.values, "name", "")):
             return Moments(*map(np.copy, found))  # they become attributes, which users may change
-        return self.fold(moments_of, combine)
+        return cast("Moments", self.reduce(MOMENTS))
 
     def map(self, kernel: Callable[..., Band], *per_row: Any, **shared: Any) -> Matrix:
         """``map_bands``, with ids in place of positions in the kernel's complaints."""
@@ -61,16 +67,40 @@ class Labelled:
             named, self.values, self.samples, *per_row, genes=self.gene_names, **shared
         )
 
-    def fold(
-        self,
-        kernel: Callable[..., Summary],
-        combine: Callable[[Summary, Summary], Summary],
-        *per_row: Any,
-        **shared: Any,
-    ) -> Summary:
-        """``fold``, with ids in place of positions in the kernel's complaints."""
-        named, genes = partial(naming, kernel), self.gene_names
-        return fold(named, combine, self.values, self.samples, *per_row, genes=genes, **shared)
+    def map_genes(self, kernel: Callable[..., Band], *per_sample: Any, **shared: Any) -> Matrix:
+        """The same for a kernel that needs whole genes."""
+        named, genes = partial(naming, kernel), PerGene(self.gene_names)
+        return map_genes(named, self.values, self.samples, *per_sample, genes=genes, **shared)
+
+    def reduce(
+        self, reduction: Reduction, *per_sample: Any, by: Rows | None = None, **shared: Any
+    ) -> Any:
+        """Summarize each gene in one pass. With ``by``, do so for each group.
+
+        ``by`` has each sample's group as a code from 0, or -1 to leave the sample out.
+        """
+        if by is not None:
+            reduction, per_sample = reduction.by_group(int(by.max()) + 1), (by, *per_sample)
+        named = replace(reduction, summarize=partial(naming, reduction.summarize))
+        genes = PerGene(self.gene_names)
+        return reduce(named, self.values, self.samples, *per_sample, genes=genes, **shared)
+
+    def annotation(self, name: str) -> pd.Series:
+        """A coordinate of a DataArray, or a column or index level of a DataFrame."""
+        X = self.original
+        if name in self.set_aside:
+            return self.set_aside[name]
+        if isinstance(X, pd.DataFrame):
+            if name not in X.index.names:
+                known = [*filter(None, X.index.names), *X.columns]
+                raise BigexError(f"The samples have no column {name!r}. {suggest(name, known)}")
+            return X.index.get_level_values(name).to_series(X.index)
+        if not isinstance(X, xr.DataArray):
+            raise BigexError(
+                f"A plain array has no annotation {name!r}. Pass a DataArray with that coordinate, "
+                "or a DataFrame with that column."
+            )
+        return pd.Series(coordinate(X, name).to_numpy(), index_along(X, 0), name=name)
 
     def select(self, columns: NDArray[np.intp]) -> Self:
         """Keep some columns, in the order given."""
@@ -110,21 +140,24 @@ class Labelled:
         return values
 
 
-def unwrap(X: Any) -> Labelled:
-    """Check a DataArray, Dask array, DataFrame or ndarray, reading nothing that is lazy."""
-    values, genes = X, None
+def unwrap(X: Any, annotations: Collection[str] = ()) -> Labelled:
+    """Check a matrix of any kind, reading nothing that is lazy. ``annotations`` are no genes."""
+    values, genes, set_aside = X, None, {}
     if isinstance(X, xr.DataArray):
         X = samples_first(X)
         values, genes = X.data, index_along(X, 1)
     elif isinstance(X, pd.DataFrame):
         refuse_genes_in_rows(X)
+        set_aside = {name: X[name] for name in annotations if name in X.columns}
+        X = X.drop(columns=list(set_aside)) if set_aside else X
         values, genes = _frame_values(X), X.columns
     elif isinstance(X, str | PathLike) or hasattr(X, "obs_names"):
         raise BigexError(
             f"Expected a matrix but found a {type(X).__name__}. bigex.open opens a store, and "
             "bigex.convert makes one from a file or an AnnData."
         )
-    return Labelled(_as_floats(values), None if genes is None else as_ids(genes), X)
+    ids = None if genes is None else as_ids(genes)
+    return Labelled(_as_floats(densified(values)), ids, X, set_aside=set_aside)
 
 
 def samples_first(X: xr.DataArray) -> xr.DataArray:
@@ -138,6 +171,31 @@ def samples_first(X: xr.DataArray) -> xr.DataArray:
     if X.chunks is None and not X._in_memory:  # xarray opened a file, and would load it whole
         return X.chunk({X.dims[0]: band_rows(X.shape[1] * X.dtype.itemsize), X.dims[1]: -1})
     return X
+
+
+def coordinate(X: Any, name: str) -> xr.DataArray:
+    """The sample annotation called ``name``."""
+    if not isinstance(X, xr.DataArray):
+        raise BigexError(f"{name!r} must be a coordinate of a DataArray. Pass an array instead.")
+    rows = samples_first(X).dims[:1]
+    known = [key for key, values in X.coords.items() if values.dims == rows]
+    if name not in known:
+        bare = "They have ids only: convert again with a sample table (--samples)."
+        advice = bare if set(known) <= set(rows) else suggest(name, known)
+        raise BigexError(f"The samples have no column {name!r}. {advice}")
+    return X[name]
+
+
+def take_samples(X: Any, rows: Rows) -> Any:
+    """Select ascending ``rows`` from a matrix of any kind, reading nothing."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[rows]
+    if isinstance(X, da.Array):
+        return take_rows(X, rows)
+    if isinstance(X, xr.DataArray):
+        coords = X.coords.to_dataset().isel({X.dims[0]: rows}, missing_dims="ignore").coords
+        return xr.DataArray(take_rows(X.data, rows), coords, X.dims, X.name, X.attrs)
+    return X.tocsr()[rows] if hasattr(X, "tocsr") else np.asarray(X)[rows]
 
 
 def _frame_values(frame: pd.DataFrame) -> Any:

@@ -1,20 +1,23 @@
 """Exact nearest neighbours, and classification by their vote."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine import budget
-from bigex.engine.bands import Matrix, collect, reduce_whole, take_rows
+from bigex.engine.bands import collect, in_pieces, most_rows, take_rows
+from bigex.engine.graphs import Matrix
+from bigex.engine.pairwise import pairwise, tiled
+from bigex.engine.reductions import reduce_whole
 from bigex.engine.staging import stage
-from bigex.engine.sweeps import sweep, tiled
 from bigex.errors import BigexError, naming
 from bigex.kernels.neighbours import SKETCH, Search, profile, survey
 from bigex.progress import doing
-from bigex.steps.base import Step
+from bigex.steps.base import Role, Step
 from bigex.steps.labelled import Labelled
 from bigex.steps.targets import LabelsByIdMixin, class_codes
 
@@ -22,8 +25,6 @@ from bigex.steps.targets import LabelsByIdMixin, class_codes
 SURVEYED, DIRECTIONS = 256, 32
 #: With fewer samples or genes than this, a sketch costs more than it saves.
 LEAST_SKETCHED = 512
-#: A table of every sample's votes for every class could outgrow the budget.
-VOTES_AT_ONCE = 2**20
 
 
 class _Neighbours(Step):
@@ -52,7 +53,21 @@ class _Neighbours(Step):
         )
         return (distances, positions) if return_distance else positions
 
-    def _check(self) -> None:
+    def get_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Only the training set is kept. The bounds are made from it again, and so are trusted."""
+        arguments, fitted = super().get_state()
+        kept = fitted.keys() & {"training_", "feature_names_in_", "classes_", "codes_"}
+        return arguments | {"metric": self.effective_metric_}, {
+            name: fitted[name] for name in sorted(kept)
+        }
+
+    def set_state(self, fitted: Mapping[str, Any]) -> Self:
+        rest = dict(fitted)
+        labels = rest.pop("classes_")[rest.pop("codes_")] if "codes_" in rest else None
+        self.fit(rest.pop("training_"), labels)
+        return super().set_state(rest)
+
+    def check(self) -> None:
         self._need_number("n_neighbors", 1, whole=True)
         self._need_choice("metric", "euclidean", "cosine", "correlation")
 
@@ -62,7 +77,7 @@ class _Neighbours(Step):
         training = Labelled(self.training_.matrix, data.genes, data.original)
 
         n, d = training.values.shape
-        surveyed = min(n, SURVEYED, budget.LARGEST_BAND // (d * training.values.itemsize) + 1)
+        surveyed = min(n, SURVEYED, most_rows(training.values))
         spread = np.linspace(0, n - 1, surveyed).astype(np.intp)
         sketched = min(n, d) >= LEAST_SKETCHED and surveyed >= 2 * DIRECTIONS
         self.centre_, self.directions_ = reduce_whole(
@@ -82,13 +97,13 @@ class _Neighbours(Step):
                 f"Cannot find {k!r} neighbours among {most:,} sample(s). Ask for fewer."
             )
         with doing("Finding neighbours"):
-            return sweep(
+            return pairwise(
                 partial(naming, Search),
                 data.values,
                 data.samples,
                 np.full(len(data.values), -1) if own is None else own,
                 over=self.training_,
-                laps=2 if self.directions_.size else 1,
+                passes=2 if self.directions_.size else 1,
                 width=2 * k,
                 genes=data.gene_names,
                 k=k,
@@ -127,6 +142,8 @@ class KNeighborsClassifier(LabelsByIdMixin, _Neighbours):
     array(['lung'], dtype='<U5')
     """
 
+    roles = (Role.LEARNS_FROM_LABEL,)
+
     def __init__(
         self, n_neighbors: int = 5, *, weights: str = "uniform", metric: str = "euclidean"
     ) -> None:
@@ -136,27 +153,30 @@ class KNeighborsClassifier(LabelsByIdMixin, _Neighbours):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each sample."""
-        found = self._nearest(X)
-        pieces = np.array_split(found, len(found) * len(self.classes_) // VOTES_AT_ONCE + 1)
-        return np.concatenate([self.classes_[self._votes(piece).argmax(1)] for piece in pieces])
+        found = self._nearest(self._match(X))
+        winners = in_pieces(lambda rows: self._votes(rows).argmax(1), len(self.classes_), found)
+        return np.asarray(self.classes_[winners])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each class's share of the vote, of shape (samples, classes)."""
-        votes = self._votes(self._nearest(X))
+        data = self._match(X)
+        if not isinstance(data.values, np.ndarray):
+            budget.require(len(data.values), len(self.classes_))
+        votes = self._votes(self._nearest(data))
         votes /= votes.sum(1, keepdims=True)
         return votes
 
-    def _check(self) -> None:
-        super()._check()
+    def check(self) -> None:
+        super().check()
         self._need_choice("weights", "uniform", "distance")
 
     def _fit(self, data: Labelled, y: Any) -> None:
         self.classes_, self.codes_ = class_codes(data.original, y)
         super()._fit(data, y)
 
-    def _nearest(self, X: Any) -> NDArray[np.float64]:
+    def _nearest(self, data: Labelled) -> NDArray[np.float64]:
         with doing("Classifying"):
-            return collect(self._search(self._match(X), self.n_neighbors))
+            return collect(self._search(data, self.n_neighbors))
 
     def _votes(self, found: NDArray[np.float64]) -> NDArray[np.float64]:
         distances, positions = np.hsplit(found, 2)

@@ -5,21 +5,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bigex.engine.bands import Matrix, collect, map_bands
-from bigex.engine.staging import stage, stage_transposed
-from bigex.engine.svd import SPARE, Tall, is_direct, leading_spectrum
+from bigex.engine.bands import collect, map_bands
+from bigex.engine.genes import stage_transposed
+from bigex.engine.graphs import Matrix
+from bigex.engine.staging import stage
+from bigex.engine.svd import Tall, is_worth_transposing, leading_spectrum
 from bigex.errors import BigexError
-from bigex.kernels.moments import combine
-from bigex.kernels.projections import complete_moments, project, times
+from bigex.kernels.projections import COMPLETE_MOMENTS, project, times
 from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.ids import Ids
 from bigex.steps.labelled import Labelled
 
-#: A lazy matrix is transposed if it has this many genes for each sample.
-WORTH_TRANSPOSING = 12
-#: So is any wide one whose block of vectors would hold more values than this, and crowd the budget.
-LARGEST_BLOCK = 2**22
 #: The ratio of the mean's square to the total variance that costs a product two bits.
 SMALL_MEAN = 15
 
@@ -41,6 +38,7 @@ class PCA(Transformer):
            [ 5.]])
     """
 
+    fitted_dims = {"mean_": ("gene",), "components_": ("component", "gene")}
     _takes_missing = False
 
     def __init__(self, n_components: int) -> None:
@@ -51,7 +49,7 @@ class PCA(Transformer):
         check_is_fitted(self, "components_")
         return np.array([f"PC{i + 1}" for i in range(self.n_components_)], dtype=object)
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("n_components", 1, whole=True)
 
     def _fit(self, data: Labelled, y: Any) -> None:
@@ -61,13 +59,11 @@ class PCA(Transformer):
                 f"{n:,} sample(s) of {d:,} feature(s) cannot give {k:,} principal components. "
                 "Ask for fewer."
             )
-        moments = data.fold(complete_moments, combine)
+        moments = data.reduce(COMPLETE_MOMENTS)
         mean, total = moments.mean, moments.variance(ddof=1).sum()
         centred, rest, factor = _prepared(data.values, mean, total)
 
-        # The work is less along the shorter side, but transposing a lazy matrix is a shuffle.
-        readily = isinstance(centred, np.ndarray) or d * (k + SPARE) > LARGEST_BLOCK
-        if d > n * (1 if readily or is_direct(n, k) else WORTH_TRANSPOSING):
+        if is_worth_transposing(centred, k):
             genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
             values, sample_axes, _ = leading_spectrum(genes, k)
             axes = _gene_axes(genes, sample_axes, values)

@@ -1,6 +1,6 @@
 """Quantile normalization."""
 
-import operator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bigex.engine.bands import map_bands
-from bigex.engine.staging import stage_and_fold
+from bigex.engine.reductions import stage_and_reduce
 from bigex.errors import BigexError, naming
-from bigex.kernels.ranks import code_dtype, look_up, normalize, rank_rows, sum_sorted
-from bigex.steps.base import Transformer
+from bigex.kernels.ranks import RANKS, SORTED_SUM, code_dtype, look_up, normalize
+from bigex.steps.base import Role, Transformer
 from bigex.steps.labelled import Labelled
 
 
@@ -37,6 +37,10 @@ class QuantileNormalizer(Transformer):
            [ 1.,  2.,  6., 10., 20.]])
     """
 
+    fitted_dims = {"target_": ("rank",)}
+    roles = (Role.NORMALIZES_SAMPLES,)
+    list_arguments = ("target",)
+
     def __init__(self, *, ties: str = "midrank", target: ArrayLike | None = None) -> None:
         self.ties = ties
         self.target = target
@@ -46,23 +50,22 @@ class QuantileNormalizer(Transformer):
         if self.target is not None:
             return self.fit(X).transform(X)
         with self._fitting(X) as data:
-            codes, total = stage_and_fold(
-                partial(naming, rank_rows),
-                operator.add,
+            codes, total = stage_and_reduce(
+                replace(RANKS, summarize=partial(naming, RANKS.summarize)),
                 data.values,
                 data.samples,
                 genes=data.gene_names,
                 dtype=code_dtype(self.n_features_in_),
             )
-            self.target_, dtype = mean_sample(total), data.values.dtype
+            self.target_, dtype = _mean_sample(total), data.values.dtype
         return data.wrap(map_bands(look_up, codes, dtype=dtype, like=dtype, **self._mapping()))
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_choice("ties", "midrank", "mean")
 
     def _fit(self, data: Labelled, y: Any) -> None:
         if self.target is None:
-            self.target_ = mean_sample(data.fold(sum_sorted, operator.add))
+            self.target_ = _mean_sample(data.reduce(SORTED_SUM))
             return
         target = np.asarray(self.target)
         numbers = target.ndim == 1 and target.size and target.dtype.kind in "iuf"
@@ -77,7 +80,7 @@ class QuantileNormalizer(Transformer):
         return {"target": self.target_, "mean_of_ties": self.ties == "mean"}
 
 
-def mean_sample(total: NDArray[Any]) -> NDArray[Any]:
+def _mean_sample(total: NDArray[Any]) -> NDArray[Any]:
     """The target, from the sum of the sorted samples followed by their number."""
     if not total[-1]:
         raise BigexError("Every value is missing, so there is no distribution to normalize to.")

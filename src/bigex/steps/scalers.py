@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bigex.errors import BigexError
 from bigex.kernels.values import rescale
-from bigex.steps.base import Transformer
+from bigex.steps.base import Role, Transformer
 from bigex.steps.labelled import Labelled
 
 
@@ -23,11 +23,14 @@ class StandardScaler(Transformer):
            [ 1.,  0.]])
     """
 
+    fitted_dims = {"mean_": ("gene",), "scale_": ("gene",)}
+    roles = (Role.RESCALES_GENES,)
+
     def __init__(self, *, with_mean: bool = True, with_std: bool = True) -> None:
         self.with_mean = with_mean
         self.with_std = with_std
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_flag("with_mean")
         self._need_flag("with_std")
 
@@ -60,10 +63,14 @@ class MinMaxScaler(Transformer):
            [1., 0.]])
     """
 
+    fitted_dims = {"data_min_": ("gene",), "scale_": ("gene",)}
+    roles = (Role.RESCALES_GENES,)
+    list_arguments = ("feature_range",)
+
     def __init__(self, feature_range: tuple[float, float] = (0, 1)) -> None:
         self.feature_range = feature_range
 
-    def _check(self) -> None:
+    def check(self) -> None:
         ends = np.asarray(self.feature_range)
         if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not ends[0] < ends[1]:
             raise BigexError(f"feature_range must be (low, high), not {self.feature_range!r}.")

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from bigex.errors import BigexError, name_some
 from bigex.steps.annotations import per_sample
-from bigex.steps.ids import as_text
+from bigex.steps.factors import Factor
 
 
 class LabelsByIdMixin(ClassifierMixin):  # type: ignore[misc]
@@ -23,30 +23,19 @@ class LabelsByIdMixin(ClassifierMixin):  # type: ignore[misc]
 
 
 def accuracy(labels: Any, predicted: NDArray[Any], classes: NDArray[Any], weights: Any) -> float:
-    truth = like_classes(column_or_1d(labels), classes)
-    return float(np.average(predicted == truth, weights=weights))
-
-
-def weights_of(X: Any, sample_weight: Any) -> NDArray[Any] | None:
-    return None if sample_weight is None else per_sample(X, sample_weight, "weight")
-
-
-def like_classes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
-    """Spell labels as the classes are, where one side has numbers and the other their text.
-
-    >>> like_classes(np.array(["2", "1"]), np.array([1, 2]))
-    array([2, 1], dtype=object)
-    """
-    if isinstance(labels[0], str) == isinstance(classes[0], str):
-        return labels
-    known, texts = dict(zip(map(as_text, classes), classes, strict=True)), map(as_text, labels)
-    spelled = np.array([known.get(text, text) for text in texts], dtype=object)
-    if not set(spelled) & set(classes):
+    """Labels find their classes whether they come as numbers or as the text of those."""
+    factor, labels = Factor("label", classes), column_or_1d(labels)
+    truth = factor.codes(labels)
+    if (truth < 0).all() and isinstance(labels[0], str) != isinstance(classes[0], str):
         raise BigexError(
             f"The labels, such as {name_some(labels[:1])}, are not of the same kind as the "
             f"model's classes, {name_some(classes)}. Give them as they were given to fit."
         )
-    return spelled
+    return float(np.average(factor.codes(predicted) == truth, weights=weights))
+
+
+def weights_of(X: Any, sample_weight: Any) -> NDArray[Any] | None:
+    return None if sample_weight is None else per_sample(X, sample_weight, "weight")
 
 
 def class_codes(X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -58,6 +47,7 @@ def class_codes(X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         labels = column_or_1d(labels, warn=True)
         if labels.dtype.kind not in "biuU":
             check_classification_targets(labels)
-        return np.unique(labels, return_inverse=True)
     except (TypeError, ValueError) as error:
         raise BigexError(f"The labels cannot serve as classes. {error}") from error
+    factor = Factor.fit(labels)
+    return factor.levels, factor.codes(labels)

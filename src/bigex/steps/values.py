@@ -7,7 +7,7 @@ import numpy as np
 from bigex.engine.bands import map_bands
 from bigex.kernels.values import fill_missing, log2
 from bigex.progress import say
-from bigex.steps.base import Transformer
+from bigex.steps.base import Role, Transformer
 from bigex.steps.filters import GeneFilter
 from bigex.steps.labelled import Labelled
 
@@ -19,12 +19,13 @@ class Log2(Transformer):
     array([[0., 1., 3.]])
     """
 
+    roles = (Role.LOGS,)
     _stateless = True
 
     def __init__(self, pseudocount: float = 1) -> None:
         self.pseudocount = pseudocount
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_number("pseudocount")
 
     def _transform(self, data: Labelled) -> Any:
@@ -44,7 +45,7 @@ class Clip(Transformer):
         self.min = min
         self.max = max
 
-    def _check(self) -> None:
+    def check(self) -> None:
         self._need_range()
 
     def _transform(self, data: Labelled) -> Any:
@@ -61,6 +62,8 @@ class MeanImputer(GeneFilter):
     array([[1., 4.],
            [1., 6.]])
     """
+
+    fitted_dims = {"statistics_": ("gene",)}
 
     def _fit(self, data: Labelled, y: Any) -> None:
         self.statistics_ = data.moments.mean

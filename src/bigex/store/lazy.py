@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.engine import budget
-from bigex.engine.bands import from_bands
+from bigex.engine.graphs import from_bands
 from bigex.errors import BigexError
 from bigex.store.chunks import Grid, Loader, Positions, as_indices
 from bigex.store.reordering import Reordered, ScratchCopy
@@ -51,8 +51,9 @@ class Selection:
         reads = sum(len(np.unique(band)) for band in np.split(rows, cuts[1:-1]))
         if reads > MOST_READ * len(np.unique(rows)):
             loaders = self._through_scratch(cuts, loaders)
-        plain = from_bands(loaders, np.diff(cuts).tolist(), len(self.genes), self.grid.dtype)
-        array = StoreArray(plain.dask, plain.name, plain.chunks, meta=plain._meta)  # type: ignore[no-untyped-call]
+        token = self.store_id, self.grid.folder.path, self.samples, self.genes
+        plain = from_bands(loaders, np.diff(cuts).tolist(), len(self.genes), self.grid.dtype, token)
+        array = StoreArray(plain.dask, plain.name, plain.chunks, dtype=plain.dtype)  # type: ignore[no-untyped-call]
         array.selections = {plain.name: self}
         return array
 

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bigex.engine import budget
-from bigex.engine.bands import fold, from_bands
-from bigex.engine.plans import spans
+from bigex.engine.graphs import from_bands, spans
+from bigex.engine.reductions import reduce
 from bigex.errors import BigexError
+from bigex.kernels.reductions import Reduction
 from bigex.store.chunks import Checksums, Grid, Loader, chunk_shape, write_chunks
 from bigex.store.location import Location
 from bigex.store.precision import as_float
@@ -57,9 +58,8 @@ def _write(x: da.Array, rows_are: Axis, folder: Location, dtype: str) -> Written
     by_gene = rows_are == "gene"
     chunks = _chunks(x.shape, x.shape[1] * x.itemsize, rows_are, dtype)
     x = _aligned(x, chunks[by_gene])
-    parts = fold(
-        _write_band,
-        operator.or_,
+    parts = reduce(
+        Reduction(_write_band, operator.or_, 0, whole_samples=True),
         x,
         range(len(x)),
         folder=folder,

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.engine.scratch import Parked
+from bigex.engine.scratch import Spilled
 from bigex.store.chunks import Indices, Loader
 
 
 class ScratchCopy:
-    """Bands that are parked in scratch when first needed, where any row is quick to reach."""
+    """Bands that are spilled in scratch when first needed, where any row is quick to reach."""
 
     def __init__(self, loaders: Sequence[Loader], cuts: Sequence[int]) -> None:
         self._loaders, self._cuts = loaders, cuts
-        self._parked: dict[int, Parked] = {}
+        self._spilled: dict[int, Spilled] = {}
         self._locks = [threading.Lock() for _ in loaders]
 
     def take(self, rows: Indices) -> NDArray[Any]:
         owners = np.searchsorted(self._cuts, rows, side="right") - 1
         values = None
-        # A band that another thread is parking comes last, so that the threads share the work.
+        # A band that another thread is spilling comes last, so that the threads share the work.
         waiting = set(owners.tolist())
         while waiting:
             owner = min(waiting, key=lambda band: self._locks[band].locked())
@@ -38,9 +38,9 @@ class ScratchCopy:
 
     def _band(self, number: int) -> NDArray[Any]:
         with self._locks[number]:
-            if number not in self._parked:
-                self._parked[number] = Parked(self._loaders[number]())
-        return self._parked[number]()
+            if number not in self._spilled:
+                self._spilled[number] = Spilled(self._loaders[number]())
+        return self._spilled[number]()
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bigex.engine import budget
-from bigex.engine.running import threaded
+from bigex.engine.threads import threaded
 from bigex.store.checksums import read_sealed
 from bigex.store.chunks import Grid, open_grid
 from bigex.store.location import Location
@@ -26,7 +25,7 @@ def find_faults(folder: Location, header: Header) -> Iterator[str]:
     except DamagedStore as error:
         yield error.fault
         return
-    for faults in threaded(partial(_row_faults, grid), range(len(grid.expected)), budget.cores()):
+    for faults in threaded(partial(_row_faults, grid), range(len(grid.expected))):
         yield from faults
 
 

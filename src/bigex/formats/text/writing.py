@@ -11,11 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from xopen import xopen
 
-from bigex.engine import budget
 from bigex.engine.bands import iter_bands
-from bigex.engine.plans import even_heights, spans
-from bigex.engine.running import threaded
-from bigex.engine.staging import stage_transposed
+from bigex.engine.genes import stage_transposed
+from bigex.engine.graphs import even_heights, spans
+from bigex.engine.threads import threaded
 from bigex.formats.spreadsheet import as_cell, as_gct_cell
 from bigex.kernels.formatting import format_rows
 from bigex.progress import say
@@ -55,7 +54,7 @@ def write_text(
             own, starts = starts[: len(band)], starts[len(band) :]
             pieces = spans(even_heights(len(band), CELLS_AT_ONCE // band.shape[1]))
             spell = partial(_spell, band, own, separator, digits)
-            for text in threaded(spell, pieces, budget.cores()):
+            for text in threaded(spell, pieces):
                 file.write(text)
 
 

@@ -1,1 +1,0 @@
-"""Splits, evaluation, recipes, saved models and simulated cohorts."""

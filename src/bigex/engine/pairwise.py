@@ -1,0 +1,122 @@
+"""Showing every band of one matrix every band of another, while holding one of each."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+import dask.array as da
+import numpy as np
+from dask.task_spec import Task, TaskRef
+from dask.tokenize import tokenize
+
+from bigex.engine import budget
+from bigex.engine.bands import collect, merge_bands
+from bigex.engine.graphs import Band, Call, Matrix, even_heights, from_graph, spans
+from bigex.engine.staging import Staged
+from bigex.engine.threads import threaded
+
+#: Products of this many rows with as many run at full speed, and their results stay small.
+TILE_ROWS = 1024
+#: On a cluster, one task fetches and works through this many bytes of bands, or this many bands.
+FETCHED_BYTES, MOST_FETCHED = 64 * budget.MiB, 64
+
+
+class Accumulator(Protocol):
+    """The work on some rows, which is shown the other matrix a tile at a time."""
+
+    def update(self, tile: Band, rows: slice, pass_: int) -> None: ...
+
+    def result(self) -> Band: ...
+
+
+class _EachTile:
+    """An accumulator for each tile of a band, since the work takes memory for every pair."""
+
+    def __init__(self, start: Callable[..., Accumulator], band: Band, *per_row: Any, **shared: Any):
+        self._parts = [Call(start, per_row, shared)(band, rows) for rows in _tiles(band)]
+
+    def update(self, tile: Band, rows: slice, pass_: int) -> None:
+        for part in self._parts:
+            part.update(tile, rows, pass_)
+
+    def result(self) -> Band:
+        return np.concatenate([part.result() for part in self._parts])
+
+
+def tiled(x: Matrix) -> Matrix:
+    """Join small bands, as products between them would be slow, and make rows contiguous."""
+    return _merged(x) if isinstance(x, da.Array) else np.ascontiguousarray(x)
+
+
+def pairwise(
+    start: Callable[..., Accumulator],
+    x: Matrix,
+    *per_row: Any,
+    over: Staged,
+    passes: int = 1,
+    width: int,
+    **shared: Any,
+) -> Matrix:
+    """Make an accumulator from each tile of ``x``, update it in ``passes`` over a staged matrix,
+    and stack the float64 results. ``start`` is called as ``map_bands`` calls its function.
+    """
+    over = over.reachable()
+    bands = list(zip(over.loaders, spans(over.heights), strict=True))
+    updates = [(load, rows, pass_) for pass_ in range(passes) for load, rows in bands]
+
+    if not isinstance(x, da.Array) and not over.remote:
+
+        def accumulate(rows: slice) -> Band:
+            return _update(Call(start, per_row, shared)(x, rows), *_flat(updates)).result()
+
+        return np.concatenate(list(threaded(accumulate, _fair_spans(x, over))))
+
+    started = Call(partial(_EachTile, start), per_row, shared).lazily(_merged(da.asarray(x)))
+    name, graph = f"pairwise-{tokenize(started.name, over.name, passes)}", dict[Any, Any]()
+    tile_bytes = max(over.heights) * over.width * np.dtype(over.dtype).itemsize
+    step = min(FETCHED_BYTES // tile_bytes + 1, MOST_FETCHED) if over.remote else len(updates)
+    for band in range(started.numblocks[0]):
+        state: Any = (started.name, band, 0)
+        for first in range(0, len(updates), step):
+            key = (f"update-{name}", band, first)
+            graph[key] = Task(key, _update, TaskRef(state), *_flat(updates[first : first + step]))
+            state = key
+        graph[name, band, 0] = Task((name, band, 0), _result, TaskRef(state))
+    # Naming the staged matrix lets its bands count in the memory of a task.
+    used = [started, *([] if over.whole is not None else [da.asarray(over.matrix)])]
+    result = from_graph(graph, name, started.chunks[0], width, float, *used)
+    return result if isinstance(x, da.Array) else collect(result)
+
+
+def _merged(x: da.Array) -> da.Array:
+    rows = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
+    return merge_bands(x, min(TILE_ROWS, rows))
+
+
+def _fair_spans(x: Band, over: Staged) -> list[slice]:
+    """Bands of equal height, as many for each thread, unless the work is too small to share."""
+    if x.size * sum(over.heights) < 10**8 and len(x) <= TILE_ROWS:
+        return [slice(0, len(x))]
+    rounds = -(-len(x) // (TILE_ROWS * budget.cores()))
+    return spans(even_heights(len(x), -(-len(x) // (rounds * budget.cores()))))
+
+
+def _flat(updates: Sequence[tuple[Any, slice, int]]) -> list[Any]:
+    # Dask sees a future only where it is an argument in its own right.
+    return [[(rows, pass_) for _, rows, pass_ in updates], *(load for load, _, _ in updates)]
+
+
+def _update(state: Accumulator, places: list[tuple[slice, int]], *loaders: Any) -> Accumulator:
+    for (rows, pass_), load in zip(places, loaders, strict=True):
+        band = load()
+        for tile in _tiles(band):
+            state.update(band[tile], slice(rows.start + tile.start, rows.start + tile.stop), pass_)
+    return state
+
+
+def _tiles(band: Band) -> list[slice]:
+    return spans(even_heights(len(band), TILE_ROWS))
+
+
+def _result(state: Accumulator) -> Band:
+    return state.result()

@@ -1,0 +1,93 @@
+"""Pools of threads, which share the cores with BLAS's own."""
+
+import functools
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from bigex.engine import budget
+from bigex.progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_END: Any = object()
+
+#: The caps on BLAS's threads that are in force, and what undoes the first of them.
+_caps: list[int] = []
+_uncapped = ExitStack()
+_capping = threading.Lock()
+
+
+def threaded(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = 0, ahead: int = 2
+) -> Generator[Result, None, None]:
+    """Like ``map``, on every core unless ``threads`` are given, each up to ``ahead`` items ahead.
+
+    An iterator is drawn from by a thread of its own, so reading overlaps the work too.
+    """
+    count = len(items) if isinstance(items, Sized) else None
+    if count == 1 or budget.cores() == 1:
+        for item in items:
+            with blas_threads(budget.cores()):
+                result = function(item)
+            yield result
+        return
+
+    def finish(drawn: Future[Item]) -> Any:
+        return _END if (item := drawn.result()) is _END else function(item)
+
+    threads, source = min(threads or budget.cores(), count or budget.cores()), iter(items)
+    pending: deque[Future[Result]] = deque()
+    with track() as report, pool(threads) as workers, pool(1, cap_blas=False) as reader:
+        for done in itertools.count(1):
+            while len(pending) <= threads * ahead:
+                pending.append(workers.submit(finish, reader.submit(next, source, _END)))
+            if (result := pending.popleft().result()) is _END:
+                return
+            yield result
+            if count:
+                report(done / count)
+
+
+@contextmanager
+def pool(threads: int, cap_blas: bool = True) -> Iterator[ThreadPoolExecutor]:
+    with ExitStack() as stack:
+        if cap_blas:
+            stack.enter_context(blas_threads(max(1, budget.cores() // threads)))
+        executor = ThreadPoolExecutor(threads, thread_name_prefix="bigex")
+        stack.callback(executor.shutdown, cancel_futures=True)
+        yield executor
+
+
+@contextmanager
+def blas_threads(count: int) -> Iterator[None]:
+    """Cap BLAS's own threads, which would otherwise multiply with ours.
+
+    The setting is the whole process's, so caps that overlap may end in any order.
+    """
+    with _capping:
+        limiter = _blas().limit(limits=min([count, *_caps]))
+        if not _caps:
+            _uncapped.enter_context(limiter)
+        _caps.append(count)
+    try:
+        yield
+    finally:
+        with _capping:
+            _caps.remove(count)
+            if _caps:
+                _blas().limit(limits=min(_caps))
+            else:
+                _uncapped.close()
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,1 @@
+"""Recipes, splits, searches, evaluation and saved models."""

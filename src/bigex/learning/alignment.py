@@ -1,0 +1,173 @@
+"""Matching a new cohort's genes to those that a model was fitted on."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from bigex.engine.bands import map_bands
+from bigex.engine.graphs import Band
+from bigex.errors import BigexError, name_some
+from bigex.learning.saved.models import steps_of
+from bigex.progress import say
+from bigex.steps.ids import Ids, are_numbered, refuse_numbered, unmatchable
+from bigex.steps.labelled import unwrap
+
+#: An Ensembl id, its version (GENCODE's lift-overs add a second number), and the mark of a
+#: gene's copy on the Y chromosome, which is a gene of its own.
+_VERSIONED = r"^(ENS[A-Z]*\d+)\.\d+(?:_\d+)?(_PAR_Y)?$"
+
+
+def align(
+    X: Any, model: Any, *, fill: float | None = None, min_overlap: float | None = None
+) -> Any:
+    """Give ``X`` with exactly the genes that ``model`` was fitted on, under the model's ids.
+
+    Genes may come in any order, with others among them. An Ensembl id with no exact match takes
+    another version of itself. The overlap is reported, and kept in ``attrs["overlap"]``. Nothing
+    is read.
+
+    Parameters
+    ----------
+    X
+        A DataArray or DataFrame with samples in rows.
+    fill, min_overlap
+        Missing genes are an error, unless both are given: the value that such genes take, in the
+        units of ``X``, and the least share of the model's genes that must be found. A model with
+        a ``MeanImputer`` can take NaN.
+
+    Examples
+    --------
+    >>> import bigex as bx
+    >>> model = bx.Log2().fit(pd.DataFrame({"ENSG01.4": [1], "ENSG02.1": [2]}))
+    >>> align(pd.DataFrame({"ENSG03.2": [5], "ENSG01.7": [7]}), model, fill=0, min_overlap=0.5)
+       ENSG01.4  ENSG02.1
+    0       7.0       0.0
+    """
+    _check_choice(fill, min_overlap)
+    data, wanted = unwrap(X), _genes_of(model)
+    if data.genes is None:
+        raise BigexError("X has no gene ids to match. Pass a DataArray or a DataFrame with ids.")
+    refuse_numbered(wanted, data.genes)
+    positions = np.where(unmatchable(wanted, data.genes), -1, _match(wanted, data.genes))
+    found = positions >= 0
+    overlap = {
+        "model_genes": len(wanted),
+        "found": int(found.sum()),
+        "other_version": int((data.genes[positions[found]] != wanted[found]).sum()),
+        "missing": int((~found).sum()),
+        "extra": len(data.genes) - int(found.sum()),
+    }
+    summary = _summary(overlap, wanted[~found])
+    if not found.any():
+        if pd.Index(wanted).isin(data.samples).any():
+            raise BigexError(
+                "The model's genes are this matrix's samples, so it is the wrong way round. "
+                "Convert it again with --samples-in, or pass a DataFrame as its transpose, X.T."
+            )
+        raise BigexError(
+            f"No gene id is shared: the model has {name_some(wanted)}, and the matrix has "
+            f"{name_some(data.genes)}. Give both the same kind of id."
+        )
+    if found.mean() < (1 if min_overlap is None else min_overlap):
+        advice = (
+            "To go on without them, choose their value and the least overlap that you accept: "
+            "--fill 0 --min-overlap 0.9 (in Python, align(X, model, fill=0, min_overlap=0.9))."
+            if min_overlap is None
+            else f"That is below the least overlap, {min_overlap:g}. Fit a model on shared genes."
+        )
+        raise BigexError(f"{summary} {advice}")
+    if found.all() and are_numbered(wanted).all():
+        summary = (
+            f"The genes have no ids, so all {len(wanted):,} are matched by position. That is right "
+            "only if both files list the same genes in the same order."
+        )
+    say(summary if found.all() else f"{summary} They take the value {fill:g}.")
+
+    values = data.values
+    if not np.array_equal(positions, np.arange(len(data.genes))):
+        values = data.select(positions.clip(0)).values
+    if not found.all():
+        values = map_bands(_fill, values, columns=np.flatnonzero(~found), fill=fill)
+    like = data.original
+    result = data.wrap_features(values, getattr(like, "dims", ["gene"])[-1], wanted)
+    if isinstance(like, xr.DataArray):
+        result = result.assign_coords(_gene_annotations(like, positions))
+    result.attrs = {**like.attrs, "overlap": overlap}
+    return result
+
+
+def _check_choice(fill: Any, min_overlap: Any) -> None:
+    if (fill is None) != (min_overlap is None):
+        raise BigexError(
+            "To fill in missing genes, give both --fill and --min-overlap (in Python, fill= and "
+            "min_overlap=), such as 0 and 0.9."
+        )
+    if fill is not None and (not isinstance(fill, Real) or np.isinf(float(fill))):
+        raise BigexError(f"The fill must be a finite number or NaN, not {fill!r}.")
+    if fill is not None and not (isinstance(min_overlap, Real) and 0 <= float(min_overlap) <= 1):
+        raise BigexError(f"The least overlap is a share from 0 to 1, not {min_overlap!r}.")
+
+
+def _genes_of(model: Any) -> Ids:
+    for step in steps_of(model):
+        if hasattr(step, "feature_names_in_"):
+            return np.asarray(step.feature_names_in_, dtype=object)
+    raise BigexError(
+        "The model knows no gene ids. Fit it on a DataArray or a DataFrame that has them."
+    )
+
+
+def _match(wanted: Ids, genes: Ids) -> NDArray[np.intp]:
+    """Each wanted gene's position, or -1. Ids left over on both sides meet without versions."""
+    positions = np.full(len(wanted), -1)
+    for without_version in (False, True):
+        lacking = np.flatnonzero(positions < 0)
+        if not len(lacking):
+            break
+        spare = np.setdiff1d(np.arange(len(genes)), positions)
+        ours, theirs = pd.Series(wanted[lacking], lacking), pd.Series(genes[spare], spare)
+        if without_version:
+            ours, theirs = (
+                ids.str.replace(_VERSIONED, r"\1\2", regex=True) for ids in (ours, theirs)
+            )
+        ours, theirs = ours[ours.isin(theirs)], theirs[theirs.isin(ours)]
+        for side, ids, keys in (("matrix", genes, theirs), ("model", wanted, ours)):
+            if len(unclear := ids[keys.index[keys.duplicated(keep=False)]]):
+                raise BigexError(
+                    f"The {side} has the same gene more than once, so the match is unclear: "
+                    f"{name_some(unclear)}. Keep one of each."
+                )
+        positions[ours.index] = theirs.index[pd.Index(theirs).get_indexer(ours)]
+    return positions
+
+
+def _summary(overlap: dict[str, int], missing: Ids) -> str:
+    text = "Found {found:,} of the model's {model_genes:,} genes".format(**overlap)
+    if overlap["other_version"]:
+        text += f", {overlap['other_version']:,} of them under another Ensembl version"
+    if overlap["extra"]:
+        text += f", and left out {overlap['extra']:,} others"
+    return (
+        f"{text}. {len(missing):,} are missing: {name_some(missing)}."
+        if len(missing)
+        else f"{text}."
+    )
+
+
+def _gene_annotations(X: xr.DataArray, positions: NDArray[np.intp]) -> dict[Any, Any]:
+    """The annotations of the genes at ``positions``, which are missing for a position of -1."""
+    dim = X.dims[1]
+    return {
+        name: (dim, pd.Series(values.to_numpy()).reindex(positions).to_numpy())
+        for name, values in X.coords.items()
+        if values.dims == (dim,) and name != dim
+    }
+
+
+def _fill(band: Band, columns: NDArray[np.intp], fill: float) -> Band:
+    band[:, columns] = fill  # the band is the fresh copy that selecting made
+    return band

@@ -1,0 +1,78 @@
+"""Choosing among a recipe's candidates by cross-validation, fitting each common prefix once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from bigex.engine.bands import collect_if_small
+from bigex.engine.staging import stage
+from bigex.errors import BigexError
+from bigex.learning.recipes import Choice
+from bigex.learning.splitter import Splitter
+from bigex.progress import doing, track
+from bigex.steps.labelled import take_samples
+
+Levels = Sequence[Sequence[Choice]]
+
+SEARCH_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Search:
+    """The best candidate's unfitted steps, and a table with a row for every candidate."""
+
+    steps: list[Any]
+    table: pd.DataFrame | None
+
+
+def search(levels: Levels, X: xr.DataArray, splitter: Splitter) -> Search:
+    """Find the candidate of the best mean accuracy on folds of ``X``. The first wins a tie."""
+    candidates = list(product(*levels))
+    if len(candidates) == 1:
+        return Search([choice.step for choice in candidates[0]], None)
+    if splitter.most_folds < 2:
+        raise BigexError(
+            f"{len(X):,} training samples cannot be divided again to search the recipe's values: "
+            "they are all in one group, or each in its own class. List one value for each argument."
+        )
+
+    folds, y = splitter.folds(min(SEARCH_FOLDS, splitter.most_folds)), splitter.labels
+    scores = np.empty((len(folds), len(candidates)))
+    with doing(f"Searching {len(candidates):,} candidates"), track() as report:
+        for fold, (train, test) in enumerate(folds):
+            sides = take_samples(X, train), take_samples(X, test)
+            for candidate, predicted in enumerate(_predictions(levels, *sides, y[train])):
+                scores[fold, candidate] = np.mean(predicted == y[test])
+                report((fold + (candidate + 1) / len(candidates)) / len(folds))
+
+    best = int(scores.mean(0).round(12).argmax())
+    settings = [{k: v for choice in row for k, v in choice.searched.items()} for row in candidates]
+    table = pd.DataFrame(settings, dtype=object).assign(
+        accuracy=scores.mean(0), accuracy_std=scores.std(0), chosen=np.arange(len(settings)) == best
+    )
+    return Search([choice.step for choice in candidates[best]], table)
+
+
+def _kept(X: xr.DataArray) -> xr.DataArray:
+    """The same matrix, computed once for the several readers that follow."""
+    return X.copy(deep=False, data=stage(collect_if_small(X.data)).matrix)
+
+
+def _predictions(levels: Levels, train: Any, test: Any, y: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """What each candidate predicts, in the order of ``product``, by a walk down their tree."""
+    choices, *rest = levels
+    if len(choices) > 1:
+        train, test = _kept(train), _kept(test)
+    for choice in choices:
+        step = clone(choice.step)
+        if rest:
+            yield from _predictions(rest, step.fit_transform(train, y), step.transform(test), y)
+        else:
+            yield step.fit(train, y).predict(test)

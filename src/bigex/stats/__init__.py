@@ -1,0 +1,1 @@
+"""Tests of genes, false discovery rates, and simulated cohorts."""
