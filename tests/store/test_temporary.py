@@ -16,6 +16,17 @@ import bigex as bx
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits")
 
+KILLED = """
+import os, signal, sys
+from bigex.formats.files import Finder
+from bigex.formats.request import Request
+from bigex.options import set_options
+from bigex.store.location import locate
+
+with set_options(scratch=sys.argv[1]), Finder() as finder:
+    finder.matrix([locate(sys.argv[2])], Request())
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
 UPLOADER = """
 import sys
 from bigex.options import set_options
@@ -56,6 +67,15 @@ def test_the_folder_of_a_job_is_cleared_once_it_is_killed(scratch, job):
     job.wait()
     upload()
     assert names_in(scratch) == ["bigex-scratch-of-mine"]
+
+
+def test_the_archive_of_a_killed_conversion_is_cleared_by_the_next(scratch, tmp_path):
+    bx.write(matrix(), text := tmp_path / "x.tsv")
+    archive = shutil.make_archive(tmp_path / "x", "tar", tmp_path, text.name)
+    subprocess.run([sys.executable, "-c", KILLED, scratch, archive], check=False)
+    assert [path.read_bytes() for path in scratch.glob("*/*")] == [text.read_bytes()]
+    bx.convert(text, tmp_path / "x.zarr")
+    assert not names_in(scratch)
 
 
 def test_the_lock_of_another_machine_is_not_trusted_for_a_week(scratch, job, monkeypatch):

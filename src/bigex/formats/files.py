@@ -2,7 +2,6 @@
 
 import glob
 import re
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,13 +11,14 @@ from typing import Any
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.archives import unpack
 from bigex.formats.detection import kind_of
+from bigex.formats.downloads import within_reach
 from bigex.formats.encodings import recoded
 from bigex.formats.folders import Files, choose, is_bystander, is_named, passed_over
 from bigex.formats.request import Request, option
 from bigex.formats.studies import CLINICAL, META, OTHER_DATA, Study
 from bigex.formats.xlsx import Sheet, read_sheets
-from bigex.options import get_options
 from bigex.store.location import Location, Where, locate
+from bigex.store.temporary import clear_abandoned, scratch_folder
 
 _HIDDEN = re.compile(r"/(\.[^/.][^/]*|__MACOSX)(/|$)")
 
@@ -51,6 +51,7 @@ class Finder(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
+        clear_abandoned()
         self._sheets: dict[str, list[Sheet]] = {}
 
     def matrix(
@@ -58,6 +59,8 @@ class Finder(ExitStack):
     ) -> Files:
         """The matrix's files, as UTF-8 if they are text. A folder may hold the ``tables`` too."""
         member = request.member
+        if len(places) == 1:
+            places = [within_reach(places[0], self._folder)]
         if len(places) > 1:
             files = self._among(places, tables)
         elif (contents := self._contents(places[0], member)) is None:
@@ -72,6 +75,7 @@ class Finder(ExitStack):
 
     def tables(self, place: Location, taken: Sequence[Location]) -> list[Location]:
         """The tables at a place. Of a workbook, the first sheet that is not ``taken`` already."""
+        place = within_reach(place, self._folder)
         contents = self._contents(place, None)
         if contents is not None:
             if clinical := Study.among(contents).clinical():
@@ -144,8 +148,7 @@ class Finder(ExitStack):
         return self._sheets[workbook.path]
 
     def _folder(self) -> Path:
-        folder = tempfile.TemporaryDirectory(prefix="bigex-", dir=get_options().scratch)
-        return Path(self.enter_context(folder))
+        return self.enter_context(scratch_folder())
 
 
 def _regular(place: Location) -> Location:

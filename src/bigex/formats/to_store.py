@@ -107,10 +107,13 @@ class Conversion:
             return False
         if len(self.places) > 1 or self.places[0].kind() != "file":
             return True
-        return kind_of(self.places[0]) in ("plain text", "hdf5", "parquet")
+        file = self.places[0]
+        return file.is_seekable() and kind_of(file) in ("plain text", "hdf5", "parquet")
 
     def _run_on_one_worker(self, client: "Client") -> tuple[Header, list[str]]:
-        task = client.submit(_run_as_task, self, os.getpid(), pure=False)
+        from bigex.engine.running import wait_for
+
+        wait_for([task := client.submit(_run_as_task, self, os.getpid(), pure=False)])
         outcome: tuple[Header, list[str]] | Exception = task.result()
         if isinstance(outcome, Exception):
             raise outcome

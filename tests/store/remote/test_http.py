@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import shutil
 import sys
 import tarfile
 
@@ -46,6 +47,36 @@ def test_any_server_gives_the_same_matrix(server, style, name):
         tar.add(text, "x.gct")
     server.style = style
     np.testing.assert_array_equal(convert(server, f"{name}?signature=abcdef"), X)
+
+
+@pytest.mark.parametrize("style", ["ranges", "chunked"])
+@pytest.mark.parametrize("name", ["x.zip", "x.h5ad", "x.parquet"])
+def test_a_format_with_an_index_is_read_from_any_server(server, style, name):
+    pytest.importorskip({"x.h5ad": "anndata", "x.parquet": "pyarrow"}.get(name, "zipfile"))
+    if name == "x.zip":
+        shutil.make_archive(server.folder / "x", "zip", server.folder, "x.gct")
+    elif name == "x.parquet":
+        X.to_pandas().T.to_parquet(server.folder / name)
+    else:
+        bx.write(X, server.folder / name)
+    server.style = style
+    np.testing.assert_array_equal(convert(server, name), X)
+
+
+def test_a_workbook_of_samples_is_read_from_a_server_without_ranges(server):
+    pytest.importorskip("openpyxl")
+    X["tissue"].to_series().rename("organ").to_excel(server.folder / "s.xlsx")
+    server.style, url = "chunked", server.url
+    found = bx.convert(f"{url}/x.gct", server.folder / "x.zarr", samples=f"{url}/s.xlsx")
+    np.testing.assert_array_equal(found["organ"], X["tissue"])
+
+
+def test_a_cluster_streams_from_a_server_without_ranges(server):
+    from distributed import Client
+
+    server.style = "chunked"
+    with Client(processes=False, n_workers=1, dashboard_address="127.0.0.1:0"):
+        np.testing.assert_array_equal(convert(server), X)
 
 
 @pytest.mark.parametrize("style", ["ranges", "chunked"])
