@@ -131,7 +131,7 @@ def test_transform_leaves_the_classifier_out_and_cannot_search(load):
 @pytest.mark.parametrize("row", [0, 35])
 def test_rnaseq_refuses_logged_input(row):
     counts = expression(np.random.default_rng(0)) * 100
-    with pytest.raises(bx.BigexError, match=r"largest value is.*recipe 'logged'"):
+    with pytest.raises(bx.BigexError, match=r"none is above 50.*recipe 'logged'"):
         load_recipe("rnaseq").transform(labelled(np.log2(counts + 1)))
     counts[row, 3] = -1
     with pytest.raises(bx.BigexError, match="'logged'"):

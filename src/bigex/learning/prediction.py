@@ -7,7 +7,7 @@ from bigex.engine.budget import check_budget
 from bigex.errors import BigexError
 from bigex.learning.alignment import align
 from bigex.learning.saved.models import load_model, read_manifest
-from bigex.stats.logged import refuse_logged
+from bigex.stats.scale import refuse_logged
 from bigex.store.location import Where
 
 

@@ -14,7 +14,7 @@ from sklearn.base import clone, is_classifier
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
 from bigex.learning.catalogue import find_estimator
-from bigex.stats.logged import refuse_logged
+from bigex.stats.scale import refuse_logged
 from bigex.steps.base import Role, Step, roles_of
 from bigex.steps.blockwise import Blockwise
 from bigex.steps.neighbours import KNeighborsClassifier

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError
-from bigex.stats.logged import LARGEST_LOGGED
+from bigex.kernels.scales import LARGEST_LOGGED
 
 SAMPLES = 10
 POINTS = 400

@@ -15,10 +15,10 @@ from bigex.kernels import Array
 from bigex.kernels.contrasts import welch_test, wilcoxon_test
 from bigex.kernels.moments import MOMENTS
 from bigex.kernels.reductions import Reduction
+from bigex.kernels.scales import LARGEST_LOGGED
 from bigex.progress import doing, say
 from bigex.stats.fdr import benjamini_hochberg, estimate_pi0
 from bigex.stats.groups import Groups, find_groups
-from bigex.stats.logged import LARGEST_LOGGED
 from bigex.steps.classes import check_sizes
 from bigex.steps.labelled import Labelled, unwrap
 

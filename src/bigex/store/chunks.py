@@ -87,6 +87,7 @@ class Grid:
     dtype: str
     expected: Checksums
     first_row: int = 0
+    scale: str | None = None
 
     def read(self, samples: Positions, genes: Positions) -> NDArray[Any]:
         """Read these samples × genes, in any order, from only the chunks that hold them."""
@@ -146,4 +147,4 @@ def open_grid(folder: Location, header: Header) -> Grid:
     content = checksums.read_sealed(folder, CHECKSUMS, header.checksum)
     expected = np.frombuffer(content, "<u4")
     shape = grid_shape(header.shape, header.chunks)
-    return Grid(folder, header.chunks, header.dtype, expected.reshape(shape))
+    return Grid(folder, header.chunks, header.dtype, expected.reshape(shape), scale=header.scale)

@@ -5,6 +5,7 @@ Nothing heavy is imported here, because ``bigex info`` needs nothing else.
 
 import json
 import math
+import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import product
@@ -21,6 +22,8 @@ VARIABLE = "expression"
 CHUNKS = f"{VARIABLE}/c"
 CHECKSUMS = f"{VARIABLE}/checksums"
 DIMS = ("sample", "gene")
+#: What tools such as RSEM, salmon and kallisto call their counts, which may have fractions.
+_COUNTS = re.compile(r"((expected|est|raw|read)[\W_]?)?counts?|num[\W_]?reads", re.IGNORECASE)
 
 
 class DamagedStore(BigexError):
@@ -79,6 +82,12 @@ class Header:
     def n_chunks(self) -> int:
         return math.prod(grid_shape(self.shape, self.chunks))
 
+    @property
+    def scale(self) -> str | None:
+        """The scale of the values, if it is known without reading them."""
+        known = "counts" if calls_counts(self.origin) else None
+        return self.origin.get("scale") or known
+
     def documents(self) -> dict[str, dict[str, Any]]:
         """The Zarr metadata of every array, by name."""
         arrays = {VARIABLE: _array(self.shape, self.chunks, self.dtype, self.dims)}
@@ -98,6 +107,11 @@ class Header:
             "attributes": {"bigex": {"format_version": FORMAT_VERSION, **asdict(self)}},
             "consolidated_metadata": inline,
         }
+
+
+def calls_counts(origin: dict[str, Any]) -> bool:
+    """Whether the values come from a column that its tool calls counts."""
+    return bool(_COUNTS.fullmatch(str(origin.get("column"))))
 
 
 def grid_shape(shape: tuple[int, ...], chunks: tuple[int, int]) -> tuple[int, int]:

@@ -1,0 +1,112 @@
+"""Which samples come from one person, and so are not independent."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bigex.formats.columns.wording import in_words
+from bigex.formats.samples.barcodes import lineage
+from bigex.stats.kinds import is_measurement
+from bigex.steps.annotations import in_sample_order
+from bigex.steps.ids import Rows, index_along
+from bigex.steps.labelled import samples_first
+
+_HEADING = re.compile(
+    r"(bcr|submitted|source|study|unique|characteristics|ch1|factorvalue|tcga|gtex)*"
+    r"((donor|patient|subject|subj|individual|indiv|participant|person)s?"
+    r"(id|identifier|name|number|num|no|nr|code|barcode|uuid)?|(case|animal|mouse)(submitter)?id)"
+    r"(ch1)?"
+)
+#: The label is mostly the same within a subject if two of its samples agree more often than this.
+#: Two balanced classes that vary within subjects come close to a half.
+MOSTLY = 0.6
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """The subject of each sample.
+
+    Attributes
+    ----------
+    name
+        The annotation that names them, or ``"donor"`` for a part of the samples' ids.
+    codes
+        Each sample's subject, from 0. A sample whose subject is missing is one of its own.
+    share_label
+        Whether the label is mostly the same within a subject, as a diagnosis is and tissue is not.
+    """
+
+    name: str
+    codes: Rows
+    share_label: bool
+
+
+def find_subjects(X: Any, labels: Any, groups: Any = "auto") -> Subjects | None:
+    """The subjects, or None if no two labelled samples are known to share one. Reads no value.
+
+    ``labels`` is a coordinate's name or one label for each sample. ``groups`` is ``"auto"``,
+    ``"none"`` or None, a coordinate's name, or one subject for each sample. ``"auto"`` looks for
+    an annotation with a name like donor, patient, subject or individual, and then for the donor
+    in GTEx and TCGA ids. It passes over the label itself.
+
+    >>> ids = ["GTEX-AAAA-0126", "GTEX-AAAA-0226", "GTEX-BBBB-0126"]
+    >>> find_subjects(pd.DataFrame(np.ones((3, 2)), ids), ["ill", "ill", "well"])
+    Subjects(name='donor', codes=array([0, 0, 1]), share_label=True)
+    """
+    word = groups.casefold() if isinstance(groups, str) else None
+    if groups is None or word == "none":
+        return None
+    X = samples_first(X) if isinstance(X, xr.DataArray) else X
+    label_name = labels if isinstance(labels, str) else getattr(labels, "name", None)
+    labels = _series(X, labels, "label")
+    if word == "auto":
+        candidates = [found for found in _candidates(X) if found[0] != label_name]
+    else:
+        candidates = [(groups if word else getattr(groups, "name", None) or "subject", groups)]
+    known = labels.notna().to_numpy()
+    for name, values in candidates:
+        codes = pd.factorize(_series(X, values, "subject"))[0]
+        codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
+        if len(np.unique(codes[known])) < np.count_nonzero(known):
+            return Subjects(str(name), codes, _agreement(codes[known], labels[known]) > MOSTLY)
+    return None
+
+
+def _series(X: Any, values: Any, what: str) -> pd.Series:
+    values = in_sample_order(X, values, what)
+    series = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
+    return series.mask(series.isin([""]))
+
+
+def _candidates(X: Any) -> Iterator[tuple[str, Any]]:
+    named: dict[Any, Any] = {}
+    if isinstance(X, xr.DataArray):
+        named = {name: own.to_numpy() for name, own in X.coords.items() if own.dims == X.dims[:1]}
+    elif isinstance(X, pd.DataFrame):
+        named = {name: X.index.get_level_values(name) for name in filter(None, X.index.names)}
+    for name, values in named.items():
+        if values.dtype != bool and _HEADING.fullmatch(in_words(str(name)).replace(" ", "")):
+            yield name, values
+    if (ids := index_along(X, 0)) is not None:
+        yield "donor", [next(iter(lineage(str(name))), None) for name in ids]
+
+
+def _agreement(codes: Rows, labels: pd.Series) -> float:
+    """How often a sample has the label of another of its subject's.
+
+    For a measurement, it is the share of the variance that lies between subjects.
+    """
+    sizes = np.bincount(codes)[codes]
+    if is_measurement(labels):
+        numbers = pd.Series(labels.to_numpy(float))
+        residuals = numbers - numbers.groupby(codes).transform("mean")
+        within = (residuals**2).sum() / (len(codes) - len(np.unique(codes)))
+        return float(1 - within / numbers.var()) if within else 1.0
+    classes = pd.factorize(labels)[0]
+    alike = pd.Series(codes).groupby([codes, classes]).transform("size").to_numpy()
+    return float(np.mean((alike[sizes > 1] - 1) / (sizes[sizes > 1] - 1)))
