@@ -121,4 +121,4 @@ def test_no_credential_of_a_source_is_recorded(tmp_path):
     source.origin = {"sources": ["https://ada:hunter2@example.org/x.gct?token=hunter3"]}
     write_source(source, tmp_path / "x.zarr", overwrite=False)
     attributes = json.loads((tmp_path / "x.zarr/zarr.json").read_bytes())["attributes"]
-    assert attributes["bigex"]["origin"] == {"sources": ["https://example.org/x.gct"]}
+    assert attributes["bigex"]["origin"]["sources"] == ["https://example.org/x.gct"]

@@ -10,6 +10,7 @@ import click
 from bigex.cli.shared import plain_errors
 
 if TYPE_CHECKING:
+    from bigex.store.location import Location
     from bigex.store.schema import Header
 
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @plain_errors
 def info(store: str, as_json: bool) -> None:
-    """Show a store's shape, chunks, annotations and origin.
+    """Show a store's shape, scale, chunks, annotations and origin.
 
     \b
     Example:
@@ -28,11 +29,11 @@ def info(store: str, as_json: bool) -> None:
     from bigex.store.schema import read_header
 
     location = locate(store)
-    facts = {"store": str(location), **_facts(read_header(location)[1])}
+    facts = {"store": str(location), **_facts(*read_header(location))}
     click.echo(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 
-def _facts(header: "Header") -> dict[str, Any]:
+def _facts(folder: "Location", header: "Header") -> dict[str, Any]:
     from bigex.store.schema import FORMAT_VERSION
 
     annotations = [column for column in header.columns if not column.is_ids]
@@ -41,6 +42,7 @@ def _facts(header: "Header") -> dict[str, Any]:
         "dims": header.dims,
         "shape": header.shape,
         "dtype": header.dtype,
+        **_scale(folder, header),
         "bytes": math.prod(header.shape) * header.itemsize,
         "chunks": header.chunks,
         "n_chunks": header.n_chunks,
@@ -48,20 +50,35 @@ def _facts(header: "Header") -> dict[str, Any]:
             dim: {column.name: column.dtype for column in annotations if column.axis == dim}
             for dim in header.dims
         },
-        "origin": header.origin,
+        "origin": {name: fact for name, fact in header.origin.items() if name != "scale"},
         "created": header.created,
         "created_by": header.created_by,
     }
+
+
+def _scale(folder: "Location", header: "Header") -> dict[str, Any]:
+    """A store that does not record its scale is judged by one row of chunks, to stay quick."""
+    scale, n_samples = header.scale, header.shape[0]
+    if scale is None:
+        from bigex.kernels.scales import survey
+        from bigex.store.chunks import open_grid
+
+        rows = range(min(n_samples, header.chunks[0]))
+        scale = survey(open_grid(folder, header).read(rows, range(header.shape[1]))).scale()
+        n_samples = n_samples if scale == "linear" else len(rows)
+    return {"scale": scale, "scale_from_samples": n_samples}
 
 
 def _as_text(facts: dict[str, Any]) -> str:
     from rich.filesize import decimal
 
     lengths = zip(facts["shape"], facts["dims"], strict=True)
+    judged = f", going by the first {facts['scale_from_samples']:,} samples"
     lines = {
         "store": f"{facts['store']}, format version {facts['format_version']}",
         "shape": " × ".join(f"{length:,} {dim}{'s' * (length > 1)}" for length, dim in lengths),
         "values": f"{facts['dtype']}, {decimal(facts['bytes'])}",
+        "scale": facts["scale"] + judged * (facts["scale_from_samples"] < facts["shape"][0]),
         "chunks": "{:,} of {:,} × {:,}".format(facts["n_chunks"], *facts["chunks"]),
         **{f"{dim} annotations": list(names) for dim, names in facts["annotations"].items()},
         "origin": "; ".join(f"{name}: {_listed(fact)}" for name, fact in facts["origin"].items()),

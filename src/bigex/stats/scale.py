@@ -15,6 +15,7 @@ from bigex.kernels.scales import Scale as Scale
 from bigex.progress import doing, say
 from bigex.steps.base import Role, roles_of
 from bigex.steps.labelled import unwrap
+from bigex.store.chunks import recorded_scale
 
 #: What a matrix on each scale is said to hold.
 HOLDS: dict[Scale, str] = {"counts": "counts", "log": "log values", "linear": "linear values"}
@@ -47,8 +48,7 @@ def find_scale(X: Any, given: str | None = None) -> Scale:
 def _find(X: Any, enough: Seen) -> Scale:
     """Reads no further than the first sample, if that shows ``enough``."""
     values = unwrap(X).values
-    selection = getattr(values, "selections", {}).get(getattr(values, "name", ""))
-    if selection and (recorded := selection.grid.scale):
+    if recorded := recorded_scale(values):
         return find_scale(X, recorded)
     seen = survey(collect(take_rows(values, np.arange(1))))
     if enough not in seen:

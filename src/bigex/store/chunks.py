@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bigex.kernels.scales import Seen, survey
 from bigex.store import checksums
 from bigex.store.location import Location
 from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, chunk_key, grid_shape
@@ -48,10 +49,15 @@ def _even(length: int | None, most: int) -> int:
 
 
 def write_chunks(
-    values: NDArray[Any], folder: Location, chunks: tuple[int, int], corner: tuple[int, int]
-) -> Checksums:
+    values: NDArray[Any],
+    folder: Location,
+    chunks: tuple[int, int],
+    corner: tuple[int, int],
+    seen: Seen = Seen.NOTHING,
+) -> tuple[Checksums, Seen]:
     """Write samples × genes as whole chunks, the first at ``corner`` of the grid.
 
+    Each chunk adds to what has been ``seen`` of the scale, while it is in the processor's cache.
     The folder of all chunks must exist, so that a task that outlives a failed job leaves nothing.
     """
     height, width = chunks
@@ -65,10 +71,11 @@ def write_chunks(
         if part.shape != chunks:
             chunk.fill(np.nan)
         _copy(part, chunk[: part.shape[0], : part.shape[1]])
+        seen = survey(chunk, seen)
         written[row, column] = checksums.seal(file.data)
         key = chunk_key(corner[0] + row, corner[1] + column)
         (folder / key).write_bytes(file.data, make_folders=False)
-    return written
+    return written, seen
 
 
 def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
@@ -115,6 +122,12 @@ class Grid:
         files = self.folder.read_each(keys, size)
         for key, (row, column), file in zip(keys, places, files, strict=True):
             yield key, file, checksums.fault(file, self.expected[row - self.first_row, column])
+
+
+def recorded_scale(values: Any) -> str | None:
+    """The scale of the store that an array selects from, if it does and the store knows it."""
+    selection = getattr(values, "selections", {}).get(getattr(values, "name", ""))
+    return selection.grid.scale if selection else None
 
 
 def as_indices(held: Positions) -> Indices:

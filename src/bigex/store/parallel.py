@@ -1,5 +1,6 @@
 """Write a Dask array, on threads or on a cluster. One task owns each chunk."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from bigex.engine.graphs import from_bands, spans
 from bigex.engine.reductions import reduce
 from bigex.errors import BigexError
 from bigex.kernels.reductions import Reduction
+from bigex.kernels.scales import Seen
 from bigex.store.chunks import Checksums, Grid, Loader, chunk_shape, write_chunks
 from bigex.store.location import Location
 from bigex.store.precision import as_float
@@ -71,7 +73,9 @@ def _write(x: da.Array, rows_are: Axis, folder: Location, dtype: str) -> Written
     if len(written) < len(parts):
         return None
     n_samples, n_genes = x.shape[::-1] if by_gene else x.shape
-    grid = Grid(folder, chunks, dtype, np.concatenate(written, axis=int(by_gene)))
+    expected, seen = zip(*written, strict=True)
+    scale = functools.reduce(operator.or_, seen).scale()
+    grid = Grid(folder, chunks, dtype, np.concatenate(expected, axis=int(by_gene)), scale=scale)
     return Written((n_samples, n_genes), grid)
 
 
@@ -94,7 +98,7 @@ def _write_band(
     chunks: tuple[int, int],
     stored: str,
     by_gene: bool,
-) -> dict[int, Checksums | None]:
+) -> dict[int, tuple[Checksums, Seen] | None]:
     if (folder / CHECKSUMS).kind() is None:
         raise BigexError(
             "The workers cannot see the folder that is being written. Choose a destination on a "

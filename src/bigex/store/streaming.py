@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.errors import BigexError
+from bigex.kernels.scales import Seen
 from bigex.options import get_options
 from bigex.store import chunks as layout
 from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
@@ -57,7 +58,7 @@ def write_stream(source: Source, blocks: Iterator[NDArray[Any]], folder: Locatio
         chunks = choose(None)
     blocks = chain([first], blocks)
     del first
-    writes: list[Future[Checksums]] = []
+    writes: list[Future[tuple[Checksums, Seen]]] = []
     n_rows = 0
     with ThreadPoolExecutor(1, thread_name_prefix="bigex-write") as writer:
         for number, slab in enumerate(_slabs(blocks, (chunks[by_gene], width), dtype)):
@@ -65,14 +66,14 @@ def write_stream(source: Source, blocks: Iterator[NDArray[Any]], folder: Locatio
             check_length(n_rows, source.rows_are)
             if n_rows < chunks[by_gene]:
                 chunks = choose(n_rows)
-            if writes:
-                writes[-1].result()
+            seen = writes[-1].result()[1] if writes else Seen.NOTHING
             values, corner = (slab.T, (0, number)) if by_gene else (slab, (number, 0))
-            writes.append(writer.submit(write_chunks, values, folder, chunks, corner))
+            writes.append(writer.submit(write_chunks, values, folder, chunks, corner, seen))
     check_length(n_rows, source.rows_are)
-    expected = np.concatenate([write.result() for write in writes], axis=int(by_gene))
+    expected = np.concatenate([write.result()[0] for write in writes], axis=int(by_gene))
     shape = (width, n_rows) if by_gene else (n_rows, width)
-    return _shortened(Written(shape, Grid(folder, chunks, dtype.name, expected)))
+    scale = writes[-1].result()[1].scale()
+    return _shortened(Written(shape, Grid(folder, chunks, dtype.name, expected, scale=scale)))
 
 
 def slab_rows(row_bytes: int) -> int:
@@ -111,5 +112,5 @@ def _shortened(written: Written) -> Written:
     columns = []
     for number, start in enumerate(range(0, n_genes, width)):
         values = grid.read(range(n_samples), range(start, min(start + width, n_genes)))
-        columns.append(write_chunks(values, grid.folder, chunks, (0, number)))
+        columns.append(write_chunks(values, grid.folder, chunks, (0, number))[0])
     return replace(written, grid=replace(grid, chunks=chunks, expected=np.hstack(columns)))

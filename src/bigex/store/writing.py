@@ -10,9 +10,10 @@ from bigex import __version__
 from bigex.errors import BigexError
 from bigex.store import checksums
 from bigex.store.atomic import check_folder, replacing_folder
+from bigex.store.chunks import recorded_scale
 from bigex.store.labels import write_labels
 from bigex.store.location import Location, Where, locate, redact
-from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, STORE, Header
+from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, STORE, Header, calls_counts
 from bigex.store.source import Source
 from bigex.store.streaming import Written, check_length, write_stream
 
@@ -46,11 +47,12 @@ def _describe(source: Source, written: Written, folder: Location) -> Header:
         if len(table) != length:
             raise BigexError(f"The matrix has {length:,} {axis}s but {len(table):,} {axis} ids.")
     listed = memoryview(bytearray(written.grid.expected.astype("<u4")) + bytes(checksums.SIZE))
+    stated = "counts" if calls_counts(source.origin) else recorded_scale(source.blocks)
     header = Header(
         id=uuid4().hex,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         created_by=f"bigex {__version__}",
-        origin=_redacted(source.origin),
+        origin=_redacted(source.origin) | {"scale": stated or written.grid.scale},
         dims=source.dims,
         shape=written.shape,
         chunks=written.grid.chunks,
