@@ -1,12 +1,17 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
+import pytest
 from click.testing import CliRunner
+from matrices import labelled
 from stores import matrix
 
 import bigex as bx
 from bigex.cli import main
+from bigex.stats.scale import find_scale
 
 
 def test_info_describes_a_store(tmp_path):
@@ -17,6 +22,46 @@ def test_info_describes_a_store(tmp_path):
     facts = json.loads(CliRunner().invoke(main, ["info", path, "--json"]).stdout)
     assert (facts["shape"], facts["dtype"], facts["bytes"]) == ([37, 53], "float32", 37 * 53 * 4)
     assert facts["annotations"]["gene"] == {"length": "int64"}
+
+
+@pytest.mark.parametrize("form", ["array", "rows", "columns"])
+@pytest.mark.parametrize(
+    ("first", "last", "scale"), [(70, np.nan, "counts"), (3, -1, "log"), (0.5, 70, "linear")]
+)
+def test_the_scale_is_recorded_from_every_chunk(tmp_path, monkeypatch, form, first, last, scale):
+    monkeypatch.setattr("bigex.store.chunks.CHUNK_BYTES", 64)
+    monkeypatch.setattr("bigex.store.chunks.ROW_BYTES", 128)
+    values = np.ones((12, 16))
+    values[0, 0], values[-1, -1] = first, last
+    if form == "array":
+        bx.write(labelled(values), tmp_path / "x.zarr")
+    else:
+        bx.write(labelled(values), tmp_path / "x.tsv", samples_in=form)
+        bx.convert(tmp_path / "x.tsv", tmp_path / "x.zarr", samples_in=form)
+    text = CliRunner().invoke(main, ["info", str(tmp_path / "x.zarr")]).stdout
+    assert ["scale", scale] in map(str.split, text.splitlines())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene\ta_raw_count\ta_TPM\tb_raw_count\tb_TPM\nTP53\t70.5\t1.5\t3.5\t2.5\nMYC\t7\t1.1\t3\t2.1\n",
+        "gene\tsample\test_counts\nTP53\ta\t70.5\nMYC\ta\t7\nTP53\tb\t3.5\nMYC\tb\t3\n",
+    ],
+)
+def test_a_column_that_is_called_counts_holds_counts_in_copies_too(tmp_path, text):
+    (tmp_path / "x.tsv").write_text(text)
+    bx.convert(tmp_path / "x.tsv", tmp_path / "x.zarr")
+    bx.convert(tmp_path / "x.zarr", tmp_path / "copy.zarr")
+    for name in "x", "copy":
+        facts = CliRunner().invoke(main, ["info", str(tmp_path / f"{name}.zarr"), "--json"]).stdout
+        assert json.loads(facts)["scale"] == "counts"
+
+
+def test_a_store_that_records_no_scale_is_judged_by_its_first_chunks():
+    path = Path(__file__).parents[1] / "store" / "frozen" / "version-1.zarr"
+    facts = json.loads(CliRunner().invoke(main, ["info", str(path), "--json"]).stdout)
+    assert facts["scale"] == find_scale(bx.open(path)[: facts["scale_from_samples"]].values)
 
 
 def test_info_on_anything_else_is_one_message(tmp_path):

@@ -124,6 +124,7 @@ def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> R
     )
     labels = (across, rows) if rows_are == "gene" else (rows, across)
     bands = _bands(columns, runs, tables)
+    origin = origin | {"column": columns.names[columns.long.value]}
     source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin)
     aside = find_rows(columns, list(rows.index), None, rows_are)
     notes += aside.notes

@@ -69,6 +69,8 @@ class TextMatrix:
             for values in self.tally.count(parsed, self._request):
                 self._glimpse.add(values)
         origin = {"source": str(self.file), "format": layout.format, "rows": f"{self.rows_are}s"}
+        if layout.columns and layout.columns.quantity:
+            origin["column"] = layout.columns.quantity
         source = Source(self.rows_are, len(self._column_ids), blocks, self._labels, n_rows, origin)
         is_clear = self._tables and self.rows_are == "gene" and self.orientation.is_certain
         samples = self._columns() if is_clear else None
