@@ -38,7 +38,7 @@ def described(recipe):
             *(bx.QuantileNormalizer(), bx.MeanImputer()),
             *(bx.VarianceFilter(top=2000), bx.StandardScaler()),
         ],
-        "tmm": [bx.PrevalenceFilter(10, 0.01), bx.TMM(), bx.Log2()],
+        "tmm": [bx.PrevalenceFilter(10, 0.01), bx.TMM(log=True)],
         "log2": [bx.Log2()],
         "none": [],
     }.items(),

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from bigex.engine.bands import collect, map_bands, take_rows
+from bigex.engine.graphs import Matrix
 from bigex.errors import BigexError, name_some, suggest
-from bigex.kernels import Array, counts
+from bigex.kernels import Array, counts, depths
 from bigex.steps.base import Role, Transformer
 from bigex.steps.ids import as_ids
 from bigex.steps.labelled import Labelled
@@ -89,9 +90,9 @@ class SizeNormalizer(CountNormalizer):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit and normalize, measuring each sample once."""
         data = self._learn(X, y)
-        return data.wrap(map_bands(counts.divide_rows, data.values, self._training_sizes()))
+        return data.wrap(self._normalize_training(data.values))
 
-    def _training_sizes(self) -> Array:
+    def _normalize_training(self, values: Matrix) -> Matrix:
         raise NotImplementedError
 
 
@@ -103,9 +104,23 @@ class TMM(SizeNormalizer):
     edgeR would take as ``reference_``, and the ``scale_`` that brings the factors' geometric mean
     to 1, so that a new sample can be normalized alone.
 
+    Parameters
+    ----------
+    log
+        Give log2 values, as edgeR's ``cpm(log=TRUE)`` does. Each count first gains 2 in a library
+        of the training samples' ``mean_size_``, and in proportion in any other.
+
+    Examples
+    --------
     >>> TMM().fit([[10, 10, 10, 10, 10], [10, 10, 10, 10, 160]]).norm_factors_
     array([2. , 0.5])
     """
+
+    def __init__(self, log: bool = False) -> None:
+        self.log = log
+
+    def check(self) -> None:
+        self._need_flag("log")
 
     def _fit(self, data: Labelled, y: Any) -> None:
         expressed = data.reduce(counts.EXPRESSED)
@@ -121,13 +136,25 @@ class TMM(SizeNormalizer):
         self.library_sizes_, factors = collect(means).T.copy()
         self.scale_ = float(np.exp(np.log(factors).mean()))
         self.norm_factors_ = factors / self.scale_
+        self.mean_size_ = float(np.mean(self.library_sizes_ * self.norm_factors_))
 
-    def _training_sizes(self) -> Array:
-        return np.asarray(self.library_sizes_ * self.norm_factors_ / counts.MILLION)
+    def _normalize_training(self, values: Matrix) -> Matrix:
+        sizes = self.library_sizes_ * self.norm_factors_
+        if self.log:
+            return map_bands(depths.log_with_scaled_prior, values, sizes, mean_size=self.mean_size_)
+        return map_bands(counts.divide_rows, values, sizes / counts.MILLION)
 
     def _transform(self, data: Labelled) -> Any:
         frozen = {"reference": self.reference_, "scale": self.scale_}
-        return data.wrap(data.map(counts.per_effective_million, **frozen))
+        if self.log:
+            frozen["mean_size"] = self.mean_size_
+        kernel = depths.log_per_effective_million if self.log else counts.per_effective_million
+        return data.wrap(data.map(kernel, **frozen))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.roles |= {Role.LOGS} if self.log else set()
+        return tags
 
 
 class MedianOfRatios(SizeNormalizer):
@@ -151,8 +178,8 @@ class MedianOfRatios(SizeNormalizer):
         medians = data.map(counts.median_ratios, width=1, dtype=float, reference=reference)
         self.reference_, self.size_factors_ = reference, collect(medians)[:, 0]
 
-    def _training_sizes(self) -> Array:
-        return self.size_factors_
+    def _normalize_training(self, values: Matrix) -> Matrix:
+        return map_bands(counts.divide_rows, values, self.size_factors_)
 
     def _transform(self, data: Labelled) -> Any:
         return data.wrap(data.map(counts.per_size_factor, reference=self.reference_))
