@@ -18,6 +18,7 @@ from .steps.counts import TMM as TMM
 from .steps.counts import TPM as TPM
 from .steps.counts import MedianOfRatios as MedianOfRatios
 from .steps.covariates import AddCovariates as AddCovariates
+from .steps.expression import ExpressionFilter as ExpressionFilter
 from .steps.filters import FoldChangeFilter as FoldChangeFilter
 from .steps.filters import PrevalenceFilter as PrevalenceFilter
 from .steps.filters import RangeFilter as RangeFilter
