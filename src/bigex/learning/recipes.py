@@ -14,7 +14,7 @@ from sklearn.base import clone, is_classifier
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
 from bigex.learning.catalogue import find_estimator
-from bigex.stats.scale import refuse_logged
+from bigex.stats.scale import refuse_logged, refuse_logging_twice
 from bigex.steps.base import Role, Step, roles_of
 from bigex.steps.blockwise import Blockwise
 from bigex.steps.neighbours import KNeighborsClassifier
@@ -58,12 +58,14 @@ class Recipe:
     def n_candidates(self) -> int:
         return math.prod(map(len, self.levels))
 
-    def check(self, X: Any) -> None:
+    def check(self, X: Any, scale: str | None = None) -> None:
         """Refuse input that the recipe is not for."""
         if self.refuse_logged:
-            refuse_logged(X, f"The recipe {self.name!r}", "Use the recipe 'logged'.")
+            refuse_logged(X, f"The recipe {self.name!r}", "Use the recipe 'logged'.", scale)
+        steps = [choice.step for choice, *_ in self.steps]
+        refuse_logging_twice(steps, X, f"The recipe {self.name!r}", scale)
 
-    def transform(self, X: Any, y: Any = None) -> Any:
+    def transform(self, X: Any, y: Any = None, *, scale: str | None = None) -> Any:
         """Fit every step but the classifier on ``X``, and give the result, lazily if ``X`` is."""
         if varied := [name for first, *rest in self.steps if rest for name in first.searched]:
             raise BigexError(
@@ -79,7 +81,7 @@ class Recipe:
                 "them, as in `bigex transform --label COLUMN`."
             )
         check_budget()
-        self.check(X)
+        self.check(X, scale)
         for step in steps:
             X = step.fit_transform(X, y)
         return X
