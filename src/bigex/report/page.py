@@ -21,8 +21,7 @@ LIBRARIES = ("numpy", "scipy", "numba", "pandas", "xarray", "dask", "zarr", "sci
 MOST_MISTAKES, MOST_CANDIDATES = 8, 15
 
 
-def render(result: Evaluation, store: str, command: str) -> bytes:
-    """The page for ``result``, which ``command`` made from ``store``."""
+def environment() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("bigex.report"),
         autoescape=True,
@@ -37,6 +36,17 @@ def render(result: Evaluation, store: str, command: str) -> bytes:
         "back_to_front": back_to_front,
     }
     templates.tests["nan"] = math.isnan
+    return templates
+
+
+def versions() -> dict[str, str]:
+    own = {"bigex": __version__, "Python": platform.python_version()}
+    return own | {name: version(name) for name in LIBRARIES}
+
+
+def render(result: Evaluation, store: str, command: str) -> bytes:
+    """The page for ``result``, which ``command`` made from ``store``."""
+    templates = environment()
     with doing("Drawing the report"):
         panels, scatter = _or_reason(density_panels, result), _or_reason(pca_scatter, result)
     classes = result.per_class.sort_values("accuracy", kind="stable")
@@ -50,8 +60,7 @@ def render(result: Evaluation, store: str, command: str) -> bytes:
         confusion=_confusion_rows(result) if len(classes) <= MOST_CLASSES else None,
         mistakes=_mistakes(result),
         candidates=_best_candidates(result),
-        versions={"bigex": __version__, "Python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        versions=versions(),
     )
     return page.encode(errors="backslashreplace")
 
