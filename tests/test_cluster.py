@@ -139,6 +139,15 @@ def test_differential_expression(client, files, method):
     pd.testing.assert_frame_equal(remote, local, check_like=True, rtol=1e-6)
 
 
+@pytest.mark.parametrize("by_donor", [False, True])
+def test_voom(client, files, by_donor):
+    X = (bx.open(files / "cohort.zarr") * 20).round()
+    by = np.arange(len(X)) // 16 % 2 == 0 if by_donor else "family"
+    how = {"case": True, "groups": "donor"} if by_donor else {"covariates": "donor"}
+    remote, local = on_both(client, lambda: bx.differential_expression(X, by, **how))
+    pd.testing.assert_frame_equal(remote, local, rtol=1e-6)
+
+
 def test_grid_search(client, files):
     X = bx.open(files / "cohort.zarr")
     search = GridSearchCV(recipe(), {"variancefilter__threshold": [1, 3]}, cv=2, refit=False)

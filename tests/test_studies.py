@@ -131,7 +131,8 @@ class TestProgesteroneReceptor:
         return X[X[self.STATUS].isin(["Positive", "Negative"])]
 
     def test_the_genes_that_differ(self, X):
-        table = bx.differential_expression(X, self.STATUS, case="Positive", control="Negative")
+        how = {"case": "Positive", "control": "Negative", "method": "welch"}
+        table = bx.differential_expression(X, self.STATUS, **how)
         assert (table.attrs["n_case"], table.attrs["n_control"]) == (411, 218)
         assert table["p_value"].idxmin() == "COX7C"
         assert table.loc["COX7C", "statistic"] == pytest.approx(11.09835, abs=5e-6)

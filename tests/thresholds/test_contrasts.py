@@ -4,6 +4,7 @@ import math
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -14,6 +15,12 @@ import bigex as bx
 FORMS = forms(*ORDINARY, "gaps")
 METHODS = ["welch", "wilcoxon"]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def two_sample(X, labels, method="welch", **options):
+    return bx.differential_expression(
+        X, pd.Categorical(labels), method=method, scale="log", **options
+    )
 
 
 def welch(case, rest):
@@ -36,7 +43,7 @@ def wilcoxon(case, rest):
 
 def check(rng, values, labels, method, form):
     """One class and up to 12 genes, among them the first and the last, are compared."""
-    table = bx.differential_expression(held(rng, values), labels, method=method)
+    table = two_sample(held(rng, values), labels, method=method)
     case, d = rng.choice(labels), values.shape[1]
     genes = np.unique([0, d - 1, *rng.integers(d, size=10)])
     found, (rows, power) = table.loc[case], in_float64(values[:, genes], form)
@@ -100,7 +107,7 @@ def test_other_classes_are_skipped_in_memory_and_not_read_when_lazy(rng, left_ou
     labels = rng.permutation(np.repeat(["a", "b", "c"], [7, 12, left_out]))
     values = draw(rng, len(labels), 9, ("gaps", dtype))
     X, rows = held(rng, values), values.astype(float)
-    found = bx.differential_expression(X, labels, case="a", control="b", method=method)
+    found = two_sample(X, labels, case="a", control="b", method=method)
     expected = (welch if method == "welch" else wilcoxon)(rows[labels == "a"], rows[labels == "b"])
     assert_allclose(found[["statistic", "p_value"]].T, list(expected), 1e-9, 1e-12)
 
@@ -121,7 +128,7 @@ def test_exact_tails_whose_counts_outgrow_float64(rng, small, large):
     values = rng.normal(size=(small + large, 20))
     values[:small] += np.linspace(-5, 5, 20)
     labels = np.arange(len(values)) < small
-    found = bx.differential_expression(values, labels, case=True, method="wilcoxon")
+    found = two_sample(values, labels, case=True, method="wilcoxon")
     u = (stats.rankdata(values, axis=0)[:small].sum(0) - small * (small + 1) / 2).astype(int)
     tail = ways_up_to(small * large // 2, small, large)[np.minimum(u, small * large - u)]
     p = np.minimum(2 * tail / math.comb(small + large, small), 1).astype(float)
@@ -133,7 +140,7 @@ def test_one_tie_is_told_from_none_among_very_many_samples(n):
     values = np.random.default_rng(n).permutation(n)[:, None].repeat(2, axis=1).astype(float)
     labels = values[:, 0] < 2
     values[values[:, 1] == 10, 1] = 11
-    found = bx.differential_expression(values, labels, case=True, method="wilcoxon")["p_value"]
+    found = two_sample(values, labels, case=True, method="wilcoxon")["p_value"]
     tied = stats.mannwhitneyu(values[labels, 1], values[~labels, 1], method="asymptotic")
     assert_allclose(found, [2 / math.comb(n, 2), tied.pvalue], 1e-9)
 
@@ -143,7 +150,7 @@ def test_welch_gives_the_right_p_or_none_where_squares_underflow(rng, exponent):
     form, labels = (f"1e{exponent}", "d"), two_classes(rng, 9, 12)
     values = draw(rng, 21, 30, form)
     rows = in_float64(values, form)[0]
-    found = bx.differential_expression(held(rng, values), labels, case=0)["p_value"].to_numpy()
+    found = two_sample(held(rng, values), labels, case=0)["p_value"].to_numpy()
     expected = welch(rows[labels == 0], rows[labels == 1])[1]
     assert_allclose(found, np.where(np.isnan(found) & (exponent < -143), np.nan, expected))
 
@@ -152,4 +159,4 @@ def test_welch_gives_the_right_p_or_none_where_squares_underflow(rng, exponent):
 def test_welch_refuses_values_whose_squares_overflow(rng, exponent):
     values = draw(rng, 21, 30, (f"1e{exponent}", "d"))
     with pytest.raises(bx.BigexError, match="too large"):
-        bx.differential_expression(held(rng, values), two_classes(rng, 9, 12), case=0)
+        two_sample(held(rng, values), two_classes(rng, 9, 12), case=0)

@@ -1,6 +1,8 @@
 """With labels drawn at random there is nothing to find."""
 
 import numpy as np
+import pytest
+import xarray as xr
 from scipy import stats
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -16,7 +18,7 @@ INDEPENDENT = {
 }
 
 
-@sweep(10, n=[5, 8, 9, 20, 100], kind=INDEPENDENT, method=["welch", "wilcoxon"], dtype="fd")
+@sweep(10, n=[5, 8, 9, 20, 100], kind=INDEPENDENT, method=["auto", "welch", "wilcoxon"], dtype="fd")
 def test_p_values_are_small_no_more_often_than_chance(rng, n, kind, method, dtype):
     values = INDEPENDENT[kind](rng, (2 * n, 4000)).astype(dtype)
     labels = rng.permutation(2 * n) % 2
@@ -30,8 +32,47 @@ def test_p_values_are_small_no_more_often_than_chance(rng, n, kind, method, dtyp
 @sweep(4, n=[2, 3, 4, 5], mean=[0.2, 0.5, 1], dtype="fd")
 def test_low_counts_that_are_constant_on_each_side_by_chance_are_no_discovery(rng, n, mean, dtype):
     values = np.log2(1 + rng.poisson(mean, (2 * n, 20_000))).astype(dtype)
-    found = bx.differential_expression(held(rng, values), rng.permutation(2 * n) % 2, case=1)
+    labels = rng.permutation(2 * n) % 2
+    found = bx.differential_expression(held(rng, values), labels, case=1, method="welch")
     assert (found["p_adjusted"] < 0.05).sum() == 0
+
+
+def counts_of(rng, depths, people=None, genes=3000):
+    """Negative binomial counts. The samples of one person share most of their noise."""
+    people = np.arange(len(depths)) if people is None else people
+    shapes = rng.uniform(3, 30, genes)
+    noise = rng.gamma(shapes, 1 / shapes, (people.max() + 1, genes))[people]
+    return rng.poisson(rng.lognormal(4, 1.5, genes) * noise * np.c_[depths]).astype(np.float32)
+
+
+def discoveries(X, labels, **options):
+    table = bx.differential_expression(X, labels, case=True, **options)
+    return (table["p_adjusted"] < 0.05).sum()
+
+
+@pytest.mark.parametrize("size", [2, 3, 5, 50])
+@pytest.mark.parametrize("scale", ["counts", "linear", "log"])
+def test_the_default_finds_next_to_nothing_in_a_random_class(size, scale):
+    rng = np.random.default_rng(size)
+    counts = counts_of(rng, rng.lognormal(0, 0.3, 128))
+    X = {"counts": counts, "linear": counts / 7, "log": bx.TMM(log=True).fit_transform(counts)}
+    assert discoveries(X[scale], rng.permutation(128) < size) <= (size < 50) * 10
+
+
+@pytest.mark.parametrize(("n", "deeper"), [(3, 2), (3, 10), (20, 2), (20, 5)])
+def test_depth_alone_is_no_difference(n, deeper):
+    labels = np.arange(2 * n) < n
+    counts = counts_of(np.random.default_rng(0), np.where(labels, deeper, 1))
+    assert discoveries(counts, labels) == 0
+
+
+def test_a_label_that_is_random_by_patient_is_no_difference():
+    rng, patients = np.random.default_rng(0), np.repeat(range(20), 6)
+    counts, labels = counts_of(rng, np.ones(120), patients), (rng.permutation(20) < 10)[patients]
+    for values in counts, counts / 7, np.log2(counts + 1):
+        X = xr.DataArray(values, {"patient_id": ("sample", patients)}, ("sample", "gene"))
+        assert discoveries(X, labels) == 0
+        assert discoveries(X, labels, groups="none") > 500
 
 
 @sweep(3, n=[120, 700], metric=["euclidean", "correlation"], form=forms("clusters", "ties"))

@@ -29,7 +29,7 @@ def quantiles(X, rows):
 
 def rank_sums(X, rows):
     case = np.arange(len(rows)) % 3 == 0
-    found = bx.differential_expression(X, case, case=True, method="wilcoxon")
+    found = bx.differential_expression(X, case, case=True, method="wilcoxon", scale="log")
     assert_array_equal(found["statistic"], stats.mannwhitneyu(rows[case], rows[~case]).statistic)
 
 

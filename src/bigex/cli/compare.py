@@ -1,90 +1,125 @@
 """``bigex compare``."""
 
-from typing import TYPE_CHECKING
+import re
+import shlex
+import sys
+from contextlib import nullcontext
+from functools import partial
 
 import click
 
-from bigex.cli.shared import computes, recipe_option, table_option
+from bigex.cli.shared import computes, table_option
+from bigex.cli.statistics import scale_option
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-    from bigex.stats.groups import Groups
-
-#: The false discovery rate at which the summary counts genes.
-LEVEL = 0.05
+def _page_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    if name and not name.lower().endswith((".html", ".htm")):
+        raise click.BadParameter(f"cannot write {name!r}. Name a file that ends in .html.")
+    return name
 
 
 @click.command()
 @click.argument("store")
-@click.option("--by", metavar="COLUMN", required=True, help="The annotation with the classes.")
-@recipe_option()
+@click.option("--by", metavar="COLUMN", required=True, help="The classes, or a measurement.")
 @table_option
 @click.option("--case", metavar="CLASS", help="The class to test.  [default: each in turn]")
 @click.option("--control", metavar="CLASS", help="What to test it against.  [default: the rest]")
 @click.option(
+    "--contrast",
+    metavar="TEXT",
+    multiple=True,
+    help="Such as '(A + B)/2 - C' or 'A=1,B=-1'. Several give one F test.",
+)
+@click.option(
+    "--covariates",
+    metavar="COLUMN,...",
+    multiple=True,
+    help="What to adjust for, such as a batch, age, or the donor of paired samples.",
+)
+@click.option(
+    "--groups",
+    metavar="COLUMN",
+    default="auto",
+    help="The subject of each sample, or none.  [default: a donor or patient, if there is one]",
+)
+@click.option(
     "--method",
-    type=click.Choice(["welch", "wilcoxon"], case_sensitive=False),
-    default="welch",
+    type=click.Choice(["auto", "voom", "limma", "welch", "wilcoxon"], case_sensitive=False),
+    default="auto",
+    help="[default: voom for counts, and else limma]",
+)
+@scale_option
+@click.option(
+    "--min-count",
+    type=click.FloatRange(min=0),
+    metavar="N",
+    default=10,
     show_default=True,
-    help="The t-test, or the rank-sum test.",
+    help="The reads that a gene needs in enough samples. 0 keeps every gene.",
+)
+@click.option("--recipe", metavar="NAME|FILE", help="Your own steps to normalized log2 values.")
+@click.option(
+    "--report",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="",
+    callback=_page_name,
+    help="Also write a page of plots, by default beside the table.",
 )
 @computes
 def compare(
     store: str,
     by: str,
-    recipe: str,
     out: str,
     case: str | None,
     control: str | None,
+    contrast: tuple[str, ...],
+    covariates: tuple[str, ...],
+    groups: str,
     method: str,
+    scale: str | None,
+    min_count: float,
+    recipe: str | None,
+    report: str | None,
     overwrite: bool,
 ) -> None:
-    """Test every gene for a difference between classes of samples.
+    """Test every gene for a difference between classes of samples, or for a slope.
 
-    The recipe must give log2 values: take tmm for counts, log2 for TPM or RPKM, and none for data
-    that is logged already. It is fitted on the samples that are compared.
+    Counts, TPM and log values are each filtered, normalized and tested as they need.
 
     \b
     Examples:
-      bigex compare counts.zarr --by status --case tumour --control normal --recipe tmm --out de.tsv
-      bigex compare gtex.zarr --by SMTSD --recipe log2 --out markers.tsv
+      bigex compare a.zarr --by dex --case trt --control untrt --covariates cell --out de.tsv
+      bigex compare gtex.zarr --by SMTSD --covariates donor --out markers.tsv --report
     """
     from bigex.formats.spreadsheet import write_table
-    from bigex.learning.comparison import compare_after
-    from bigex.learning.recipes import load_recipe
-    from bigex.stats.groups import find_groups
+    from bigex.stats.differential import analyse
+    from bigex.stats.tables import LEVEL, summarize
     from bigex.store.atomic import replacing_file
+    from bigex.store.location import redact
     from bigex.store.reading import open_store
 
-    X, steps = open_store(store), load_recipe(recipe)
-    groups = find_groups(X, by, case, control)
-    with replacing_file(out, overwrite=overwrite) as path:
-        table = compare_after(steps, X, groups, method)
-        write_table(table, path, overwrite=False)
-    click.echo(_summary(table, groups))
+    X, to_logs = open_store(store), None
+    if recipe is not None:
+        from bigex.learning.comparison import for_testing, logs_by
+        from bigex.learning.recipes import load_recipe
 
+        to_logs = partial(logs_by, for_testing(load_recipe(recipe), by))
+    lists = ([text] if text in X.coords else text.split(",") for text in covariates)
+    names = [name.strip() for listed in lists for name in listed if name.strip()]
+    if report == "":
+        report = re.sub(r"(\.(tsv|csv|txt))?(\.(gz|bz2|xz|zst))?$", "", out, flags=re.I) + ".html"
+    with (
+        replacing_file(out, overwrite=overwrite) as path,
+        replacing_file(report, overwrite=overwrite) if report else nullcontext() as page,
+    ):
+        named = case, control, contrast or None
+        result = analyse(X, by, named, names, groups, method, scale, min_count, to_logs)
+        write_table(result.table, path, overwrite=False)
+        if page:
+            from bigex.report.comparison import render
 
-def _summary(table: "pd.DataFrame", groups: "Groups") -> str:
-    import pandas as pd
-
-    from bigex.stats.groups import REST
-
-    adjusted, change = (
-        table[column].to_numpy().reshape(groups.tested, -1)
-        for column in ("p_adjusted", "log2_fold_change")
-    )
-    names = groups.names[: groups.tested]
-    facts = pd.DataFrame(table.attrs, index=names)
-    summary = {
-        "case": names,
-        "cases": facts["n_case"],
-        "control": REST if groups.each else groups.names[1],
-        "controls": facts["n_control"],
-        "genes": (adjusted >= 0).sum(axis=1),
-        "up": ((adjusted < LEVEL) & (change > 0)).sum(axis=1),
-        "down": ((adjusted < LEVEL) & (change < 0)).sum(axis=1),
-        "pi0": facts["pi0"].map("{:.3f}".format).where(facts["pi0_estimated"], "1 (not estimated)"),
-    }
-    legend = f"Up and down count the genes with p_adjusted below {LEVEL}."
-    return f"{pd.DataFrame(summary).to_string(index=False)}\n\n{legend}"
+            command = shlex.join(["bigex", *map(redact, sys.argv[1:])])
+            page.write_bytes(render(result, redact(store), recipe, command))
+    click.echo(summarize(result.table, result.question).to_string(index=False))
+    click.echo(f"\nThe counts are of genes with p_adjusted below {LEVEL}.")

@@ -49,14 +49,18 @@ def welch_scores(classes: Moments) -> Array:
 
 
 def welch_test(classes: Moments, tested: int) -> Array:
-    """The mean, the mean of the rest, t and the two-sided p, for the first ``tested`` classes."""
+    """For the first ``tested`` classes: the mean, the mean of the rest, t, the two-sided p, the
+    standard error, the degrees of freedom, and whether just one side is constant.
+    """
     case, rest = _pick(classes, slice(tested)), _pick(rest_of(classes), slice(tested))
-    t, freedom = _welch(case, rest)
-    return np.stack([case.mean, rest.mean, t, 2 * stdtr(freedom, -np.abs(t))])
+    t, error, freedom = _welch(case, rest)
+    is_flat = (case.low == case.high) != (rest.low == rest.high)
+    p = 2 * stdtr(freedom, -np.abs(t))
+    return np.stack([case.mean, rest.mean, t, p, error, freedom, is_flat])
 
 
 def wilcoxon_test(genes: Array, codes: Array, n_classes: int, tested: int) -> Array:
-    """Like ``welch_test`` with Mann and Whitney's U for t, from columns that hold every sample."""
+    """Both means, Mann and Whitney's U, and p, from columns that hold every sample."""
     classes = class_moments(genes, codes, n_classes)
     case, rest = _pick(classes, slice(tested)), _pick(rest_of(classes), slice(tested))
     kept = codes >= 0
@@ -82,14 +86,15 @@ def _pick(classes: Moments, rows: slice | Array) -> Moments:
 
 
 def _welch(a: Moments, b: Moments) -> Array:
-    """t and its degrees of freedom. With no spread on either side it has none, and so no p."""
+    """t, its standard error, and its freedom, which needs some spread on one side at least."""
     with np.errstate(divide="ignore", invalid="ignore"):
         own, other = a.variance(ddof=1) / a.n, b.variance(ddof=1) / b.n
         share = own / (own + other)
         freedom = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
         width = np.maximum(a.high - a.low, b.high - b.low)
         variance = np.where((width > 0) & (width < _NARROWEST), np.nan, own + other)
-        return np.stack([(a.mean - b.mean) / np.sqrt(variance), freedom])
+        error = np.sqrt(variance)
+        return np.stack([(a.mean - b.mean) / error, error, freedom])
 
 
 @functools.lru_cache(maxsize=16)

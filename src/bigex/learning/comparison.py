@@ -1,26 +1,33 @@
-"""Differential expression after the steps of a recipe."""
+"""The steps of a recipe, before a test of each gene."""
 
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
+from sklearn.utils import get_tags
 
 from bigex.errors import BigexError
 from bigex.learning.recipes import Recipe
 from bigex.progress import say
-from bigex.stats.differential import compare_groups
-from bigex.stats.groups import Groups
+from bigex.stats.scale import HOLDS, Scale
 from bigex.steps.base import Role, roles_of
-from bigex.steps.labelled import take_samples, unwrap
+from bigex.steps.filters import GeneFilter
+
+_INSTEAD = "Leave out --recipe, and the default does what these values need."
 
 
-def for_testing(recipe: Recipe) -> Recipe:
-    """The steps of a recipe that may come before a test of each gene."""
-    for choice, *_ in recipe.steps:
-        if Role.LEARNS_FROM_LABEL in roles_of(choice.step):
+def for_testing(recipe: Recipe, by: str) -> Recipe:
+    """The steps of a recipe that may come before a test of ``by``."""
+    for step in (choice.step for choice, *_ in recipe.steps):
+        if Role.LEARNS_FROM_LABEL in roles_of(step):
             raise BigexError(
-                f"{recipe.name} has {choice.step!r}, which learns from the classes. Testing the "
+                f"{recipe.name} has {step!r}, which learns from the classes. Testing the "
                 "same classes after it would give p-values that are too small. Take it out."
+            )
+        if by in getattr(get_tags(step), "annotations", ()) and not isinstance(step, GeneFilter):
+            raise BigexError(
+                f"{recipe.name} has {step!r}, which changes the values knowing {by!r}. Testing "
+                "that after it would give p-values that are too small. Take it out, and name any "
+                "batch in --covariates."
             )
     unscaled = [
         level for level in recipe.steps if Role.RESCALES_GENES not in roles_of(level[0].step)
@@ -30,7 +37,14 @@ def for_testing(recipe: Recipe) -> Recipe:
     return replace(recipe, steps=tuple(unscaled))
 
 
-def compare_after(recipe: Recipe, X: Any, groups: Groups, method: str) -> pd.DataFrame:
-    """Fit the recipe on the samples that are compared, and no others, and test what it gives."""
-    values = unwrap(for_testing(recipe).transform(take_samples(X, groups.rows)))
-    return compare_groups(values, replace(groups, codes=groups.codes[groups.rows]), method)
+def logs_by(recipe: Recipe, X: Any, scale: Scale) -> Any:
+    """Fit the recipe, unless it would leave values unlogged or sequencing depth in them."""
+    roles = {role for choice, *_ in recipe.steps for role in roles_of(choice.step)}
+    start = f"The matrix holds {HOLDS[scale]}, and the recipe {recipe.name!r} does not"
+    if scale != "log" and Role.LOGS not in roles:
+        raise BigexError(f"{start} log them, as the tests need. {_INSTEAD}")
+    if scale == "counts" and Role.NORMALIZES_SAMPLES not in roles:
+        raise BigexError(
+            f"{start} normalize them, so the tests would find sequencing depth. {_INSTEAD}"
+        )
+    return recipe.transform(X, scale=scale)

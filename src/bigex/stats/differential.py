@@ -1,155 +1,219 @@
 """Differential expression: one test for each gene, and the false discovery rates."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from bigex.engine import budget
-from bigex.engine.bands import take_rows
+from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some, suggest
-from bigex.kernels import Array
-from bigex.kernels.contrasts import welch_test, wilcoxon_test
-from bigex.kernels.moments import MOMENTS
-from bigex.kernels.reductions import Reduction
-from bigex.kernels.scales import LARGEST_LOGGED
-from bigex.progress import doing, say
-from bigex.stats.fdr import benjamini_hochberg, estimate_pi0
-from bigex.stats.groups import Groups, find_groups
-from bigex.steps.classes import check_sizes
-from bigex.steps.labelled import Labelled, unwrap
+from bigex.progress import say
+from bigex.stats.groups import Cohort, find_cohort, listed_covariates
+from bigex.stats.limma import Trend, checked_design, limma_trend, voom
+from bigex.stats.preparation import as_data_array, expressed, pool_samples
+from bigex.stats.questions import Question, ask, check_arguments
+from bigex.stats.scale import Scale, decide_scale, require_scale
+from bigex.stats.tables import as_table, require_room
+from bigex.stats.two_samples import check_two_sided, two_sample_test
+from bigex.steps.counts import TMM
+from bigex.steps.design import Design
+from bigex.steps.expression import ExpressionFilter
+from bigex.steps.labelled import unwrap
 
-METHODS = ("welch", "wilcoxon")
-COLUMNS = (
-    *("mean_case", "mean_control", "log2_fold_change"),
-    *("statistic", "p_value", "p_adjusted", "q_value"),
-)
-#: What a test gives: both means, the statistic and p.
-FIELDS = 4
+METHODS = {
+    "voom": "voom",
+    "limma": "limma with a trend",
+    "welch": "Welch's test",
+    "wilcoxon": "Wilcoxon's rank-sum test",
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A table of results, and what a summary or a report says of how it came about."""
+
+    table: pd.DataFrame
+    shape: tuple[int, int]
+    cohort: Cohort
+    question: Question
+    design: Design | None
+    trend: Trend | None
+    warnings: list[str]
 
 
 def differential_expression(
-    X: Any, by: Any, *, case: Any = None, control: Any = None, method: str = "welch"
+    X: Any,
+    by: Any,
+    *,
+    case: Any = None,
+    control: Any = None,
+    contrast: Any = None,
+    covariates: Any = (),
+    groups: Any = "auto",
+    method: str = "auto",
+    scale: str | None = None,
+    min_count: float = 10,
 ) -> pd.DataFrame:
-    """Test every gene for a difference between classes of samples. One pass.
+    """Test every gene for a difference between classes of samples, or for a slope.
+
+    Counts and linear values are filtered and normalized by TMM first, which takes five or six
+    passes. voom then takes two, and every other test one.
 
     Parameters
     ----------
     X
-        Log2 values, of shape (samples, genes). Missing values are skipped.
+        Counts, linear values such as TPM, or log2 values, of shape (samples, genes). Missing
+        values are skipped.
     by
-        A sample coordinate's name, or one label for each sample. Samples with no label are left
-        out and counted.
+        A sample annotation's name, or one label for each sample: classes, or a measurement.
+        Samples with no label are left out and counted.
     case, control
         The classes to compare, as case minus control. Without ``control``, that is all the other
         samples. Without either, each class is the case in turn.
+    contrast
+        Weights by class, such as ``{"A": 1, "B": -1}`` or ``"(A + B)/2 - C"``. A list of several
+        gives one F test.
+    covariates
+        What to adjust for, such as a batch, age, or the donor of paired samples: annotations'
+        names, or a DataFrame or dictionary of values. Samples that lack one are left out.
+    groups
+        The annotation that names each sample's subject, ``"auto"`` to look for it, or ``"none"``.
+        If the label is mostly the same within a subject, its samples count as one in each class.
     method
-        ``"welch"`` for Welch's t-test, or ``"wilcoxon"`` for the rank-sum test. Both are two-sided.
+        ``"auto"`` is ``"voom"`` for counts, and else ``"limma"`` with a trend. ``"welch"`` and
+        ``"wilcoxon"`` take no covariates or contrasts.
+    scale
+        ``"counts"``, ``"linear"`` or ``"log"``. By default it is found from the values.
+    min_count
+        As for ``ExpressionFilter``. 0 keeps every gene.
 
     Returns
     -------
     DataFrame
-        Indexed by gene, in the order of ``X``, or by class and gene. The columns are ``mean_case``,
-        ``mean_control``, ``log2_fold_change``, ``statistic`` (t, or the case's U), ``p_value``,
-        ``p_adjusted`` (Benjamini-Hochberg) and ``q_value`` (Storey).
-
-        ``attrs`` has ``n_unlabelled``, and ``n_case``, ``n_control``, ``pi0`` and
-        ``pi0_estimated``, which are dictionaries by class if each class is tested. Where π₀ cannot
-        be estimated it is 1, and q equals the adjusted p.
+        The tested genes in the order of ``X``, indexed by gene, or by class and gene. The columns
+        are the genes' annotations, ``mean_case``, ``mean_control``, ``log2_fold_change``,
+        ``statistic``, ``p_value``, ``p_adjusted`` (Benjamini-Hochberg), ``q_value`` (Storey),
+        ``standard_error``, and the 95% interval from ``ci_low`` to ``ci_high``. A slope has one
+        ``mean``. So has an F test, with a fold change for each contrast and no interval.
+        ``attrs`` records the method, the samples and π₀.
 
     Examples
     --------
     >>> import bigex as bx
-    >>> X = bx.Log2().transform(bx.simulate(200, 1000, random_state=0))
-    >>> differential_expression(X, "family", case="Brain", control="Artery").shape
-    (1000, 7)
-    >>> differential_expression(X, "family").loc["Brain"].shape
-    (1000, 7)
+    >>> X = bx.simulate(200, 1000, random_state=0, counts=True)
+    >>> table = differential_expression(X, "family", case="Brain", covariates=["donor"])
+    >>> table.attrs["method"], table.shape[1]
+    ('voom', 11)
+    >>> differential_expression(X, "family").index.names
+    FrozenList(['class', 'gene'])
     """
-    if method not in METHODS:
-        raise BigexError(f"There is no method {method!r}. {suggest(method, METHODS)}")
-    data = unwrap(X)
-    return compare_groups(data, find_groups(data.original, by, case, control), method)
+    named = case, control, contrast
+    return analyse(X, by, named, covariates, groups, method, scale, min_count).table
 
 
-def compare_groups(data: Labelled, groups: Groups, method: str) -> pd.DataFrame:
-    """``differential_expression``, once the groups are known."""
-    tested, n_genes = groups.tested, data.values.shape[1]
-    if method == "welch":
-        check_sizes(groups.names, groups.sizes, tested)
-    budget.require(FIELDS + len(COLUMNS), tested, n_genes)
-    with doing("Testing genes"):
-        case, control, statistic, p = _test(data, groups, method)
-
-    table = np.empty((len(COLUMNS), tested, n_genes))
-    table[0], table[1], table[3], table[4] = case, control, statistic, p
-    np.subtract(case, control, out=table[2])
-    shares = [estimate_pi0(row) for row in p]
-    for row, share in enumerate(shares):
-        table[5, row] = benjamini_hochberg(p[row])
-        table[6, row] = table[5, row] * (share or 1)
-    _remark(groups, case, p, shares)
-
-    values = table.reshape(len(COLUMNS), -1).T
-    result = pd.DataFrame(values, _index(data, groups), list(COLUMNS), copy=False)
-    result.attrs = _facts(groups, shares)
-    return result
-
-
-def _test(data: Labelled, groups: Groups, method: str) -> Array:
-    codes, rows = groups.codes, groups.rows
-    # In memory, skipping samples is free and selecting them is a copy. On disk, it saves reading.
-    if isinstance(data.values, da.Array) and len(rows) < len(codes):
-        ids = pd.Series(index=np.asarray(data.samples)[rows], dtype=float)
-        data, codes = replace(data, values=take_rows(data.values, rows), original=ids), codes[rows]
-    n_groups, size = len(groups.names), 8 * FIELDS * groups.tested
-    by_class = MOMENTS.by_group(n_groups)
-    if method == "welch":
-        test = by_class.then(partial(welch_test, tested=groups.tested), size)
+def analyse(
+    X: Any,
+    by: Any,
+    named: tuple[Any, Any, Any],
+    covariates: Any,
+    groups: Any,
+    method: str,
+    scale: str | None,
+    min_count: float,
+    to_logs: Callable[[xr.DataArray, Scale], Any] | None = None,
+) -> Analysis:
+    """``differential_expression``. ``to_logs`` replaces the filter and TMM, as a recipe does."""
+    if method not in (choices := ["auto", *METHODS]):
+        raise BigexError(f"There is no method {method!r}. {suggest(method, choices)}")
+    check_arguments(*named)
+    ExpressionFilter(min_count=min_count).check()
+    given = [by, groups, *(own for _, own in listed_covariates(covariates))]
+    data = unwrap(X, [name for name in given if isinstance(name, str)])
+    if not isinstance(data.values, np.ndarray):
+        check_budget()
+    cohort = find_cohort(data, by, named, covariates, groups)
+    question, design, trend = ask(cohort.by, *named), None, None
+    if method in ("welch", "wilcoxon"):
+        check_two_sided(cohort, question, method)
     else:
-        ranked = partial(wilcoxon_test, n_classes=n_groups, tested=groups.tested)
-        test = Reduction(ranked, None, by_class.bytes_per_gene, finished_bytes=size)
-    return np.asarray(data.reduce(test, codes))
+        design = checked_design(cohort, question)
+
+    X = as_data_array(data, cohort.rows)
+    stored = decide_scale(X, scale)
+    held: Scale = "log" if to_logs else stored
+    if method == "auto":
+        method = "voom" if held == "counts" else "limma"
+    if method == "voom":
+        require_scale(held, ["counts"], "voom", "Leave out the method, or the recipe.")
+    X = to_logs(X, stored) if to_logs else X
+    warnings = _remark_on_samples(cohort, question, design is not None)
+    X = X if cohort.units is None else pool_samples(X, cohort.units, held)
+    X = X if held == "log" else expressed(X, question.codes, held, min_count)
+    require_room(X, question)
+    terms = " + ".join(map(str, [cohort.by, *cohort.covariates]))
+    say(f"Testing {X.shape[1]:,} of {data.values.shape[1]:,} genes by {METHODS[method]}: {terms}.")
+
+    if method != "voom" and held != "log":
+        X = TMM(log=True).fit_transform(X)
+    if design is None:
+        columns, more = two_sample_test(unwrap(X), question, method)
+        warnings += _said(more)
+    elif method == "voom":
+        tmm = TMM().fit(X)
+        columns, trend = voom(unwrap(X), tmm.library_sizes_ * tmm.norm_factors_, design, question)
+    else:
+        columns, trend = limma_trend(unwrap(X), design, question)
+    table = as_table(columns, X, question)
+    table.attrs |= {
+        "by": cohort.by.name,
+        "covariates": [term.name for term in cohort.covariates],
+        "method": method,
+        "scale": stored,
+        "n_unlabelled": cohort.n_unlabelled,
+        "n_incomplete": cohort.n_incomplete,
+        "averaged_by": cohort.subjects.name
+        if cohort.subjects and cohort.units is not None
+        else None,
+    }
+    shape = len(data.values), data.values.shape[1]
+    return Analysis(table, shape, cohort, question, design, trend, warnings)
 
 
-def _index(data: Labelled, groups: Groups) -> pd.Index:
-    like = data.original
-    genes = pd.Index(like.columns if isinstance(like, pd.DataFrame) else data.gene_names)
-    if not groups.each:
-        return genes.to_flat_index().rename("gene")
-    return pd.MultiIndex.from_product(
-        [groups.names, genes.to_flat_index()], names=["class", "gene"]
+def _remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> list[str]:
+    """Say what was made of the subjects, and give what a reader of the results must be told."""
+    warnings, subjects = [], cohort.subjects
+    if subjects and cohort.units is not None:
+        say(
+            f"Averaged the samples of each {subjects.name!r} within a class, as they are not "
+            f"independent: {len(cohort.rows):,} samples count as {len(question.codes):,}. "
+            "--groups none (groups='none' in Python) would keep them apart."
+        )
+    elif subjects and not _adjusts_for(cohort, subjects.codes[cohort.rows]):
+        warnings.append(
+            f"Some samples share their {subjects.name!r}, and {cohort.by.name!r} varies among "
+            f"them. To pair them, pass --covariates {subjects.name} (covariates= in Python)."
+        )
+    is_lone = (question.sizes == 1) & (np.abs(question.weights) >= 0.5).any(axis=0)
+    if is_linear and is_lone.any():
+        warnings.append(
+            f"{name_some(question.by.levels[is_lone])}: a class of one sample is too small to "
+            "stand for others. Its results describe that sample alone."
+        )
+    return _said(warnings)
+
+
+def _adjusts_for(cohort: Cohort, subjects: Any) -> bool:
+    """Whether some covariate tells all the subjects apart."""
+    return any(
+        len(term.levels) and pd.Series(subjects).groupby(term.codes).nunique().max() == 1
+        for term in cohort.covariates
     )
 
 
-def _facts(groups: Groups, shares: list[float | None]) -> dict[str, Any]:
-    sizes = groups.sizes.tolist()
-    facts: dict[str, list[Any]] = {
-        "n_case": sizes,
-        "n_control": [sum(sizes) - size for size in sizes],
-        "pi0": [share or 1.0 for share in shares],
-        "pi0_estimated": [share is not None for share in shares],
-    }
-    names = groups.names.tolist()
-    return {"n_unlabelled": groups.n_unlabelled} | {
-        key: dict(zip(names, values, strict=True)) if groups.each else values[0]
-        for key, values in facts.items()
-    }
-
-
-def _remark(groups: Groups, means: Array, p: Array, shares: list[float | None]) -> None:
-    if (highest := np.fmax.reduce(means, axis=None)) > LARGEST_LOGGED:
-        say(
-            f"A gene's mean is {highest:,.0f}, so these are not log2 values: the fold changes are "
-            "plain differences, and the tests may find sequencing depth. Normalize and log first."
-        )
-    if untested := np.count_nonzero(np.isnan(p).all(axis=0)):
-        say(f"{untested:,} genes have no p-value, as they are constant or have too few values.")
-    if unknown := [groups.names[row] for row, share in enumerate(shares) if share is None]:
-        say(
-            f"The share of unchanged genes cannot be estimated for {name_some(unknown)}. It is "
-            "taken as 1, so the q-values equal the Benjamini-Hochberg values."
-        )
+def _said(warnings: list[str]) -> list[str]:
+    for warning in warnings:
+        say(warning)
+    return warnings

@@ -1,77 +1,95 @@
-"""Which samples a comparison takes, and on which side."""
+"""Which samples a comparison takes, and which of them count as one."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
-from bigex.errors import BigexError, name_some, suggest
+from bigex.errors import BigexError, name_some
+from bigex.formats.columns.wording import in_words
 from bigex.kernels import Array
+from bigex.kernels.least_squares import indicators_of
 from bigex.progress import say
+from bigex.stats.kinds import is_measurement
+from bigex.stats.questions import named_classes
+from bigex.stats.subjects import DONOR, Subjects, donors_in_ids, find_subjects, names_subject
 from bigex.steps.annotations import in_sample_order
-from bigex.steps.factors import Factor
-from bigex.steps.labelled import coordinate
+from bigex.steps.design import Term
+from bigex.steps.ids import Rows, index_along
+from bigex.steps.labelled import Labelled
 
-REST = "the rest"
+_BATCH = re.compile(r"(.* )?(batch|plate|lane|flow ?cell)( ?(id|number|num|no|nr))?")
 
 
 @dataclass(frozen=True)
-class Groups:
-    """``codes`` gives each sample's position in ``names``, or -1 for one that is left out.
+class Cohort:
+    """The samples at ``rows``, with their label and covariates.
 
-    With ``each``, every group is tested against the others. Otherwise there are a case and then
-    a control.
+    If samples are pooled, ``units`` says into which, and the terms have one value for each.
     """
 
-    names: Array
-    codes: NDArray[np.intp]
-    each: bool
+    rows: Rows
+    by: Term
+    covariates: list[Term]
     n_unlabelled: int
+    n_incomplete: int
+    subjects: Subjects | None = None
+    units: Rows | None = None
 
-    @property
-    def rows(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self.codes >= 0)
-
-    @property
-    def sizes(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes[self.rows], minlength=len(self.names))
-
-    @property
-    def tested(self) -> int:
-        return len(self.names) if self.each else 1
+    def pooled(self) -> Self:
+        """Make one unit of each subject's samples within a class."""
+        assert self.subjects
+        classes = self.by.codes if len(self.by.levels) else 0
+        pairs = self.subjects.codes[self.rows] * (len(self.by.levels) + 1) + classes
+        units = pd.factorize(pairs)[0]
+        by, *covariates = (_averaged(term, units) for term in (self.by, *self.covariates))
+        return replace(self, by=by, covariates=covariates, units=units)
 
 
-def find_groups(X: Any, by: Any, case: Any, control: Any) -> Groups:
-    """Sort the samples into groups, and say how many have no label."""
-    classes, codes = _classes(X, by)
-    if unlabelled := int(np.count_nonzero(codes < 0)):
-        say(f"Left out {unlabelled:,} of {len(codes):,} samples, which have no label.")
-    if len(classes) < 2:
-        found = f"the only label is {name_some(classes)}" if len(classes) else "none has a label"
-        raise BigexError(f"The samples must be of at least two classes, but {found}.")
-    remark_on_spellings(classes)
-    if case is None:
-        if control is not None:
-            raise BigexError(f"Name the case to compare with the control {str(control)!r}.")
-        if classes.dtype.kind == "f" and (classes % 1).any():
-            raise BigexError(
-                f"The labels are measurements, such as {classes[classes % 1 != 0][0]:g}, and not "
-                "classes. Cut them into groups first, or name a case."
-            )
-        return Groups(classes, codes, True, unlabelled)
+def listed_covariates(covariates: Any) -> list[tuple[str, Any]]:
+    """Each covariate's name, and what gives its values: that name, or else the values."""
+    if isinstance(covariates, Mapping | pd.DataFrame):
+        return [(str(name), values) for name, values in covariates.items()]
+    if isinstance(covariates, str | pd.Series | xr.DataArray):
+        covariates = [covariates]
+    listed = [] if covariates is None else list(covariates)
+    return [(_name(own, f"covariate {at}"), own) for at, own in enumerate(listed, start=1)]
 
-    first = _position(case, classes, "case")
-    second = None if control is None else _position(control, classes, "control")
-    if first == second:
-        raise BigexError(f"The case and the control are both {str(case)!r}. Name two classes.")
-    sides = np.select(
-        [codes == first, codes >= 0 if second is None else codes == second], [0, 1], -1
-    )
-    names = np.array([classes[first], REST if second is None else classes[second]], dtype=object)
-    return Groups(names, sides, False, unlabelled)
+
+def find_cohort(
+    data: Labelled, by: Any, named: tuple[Any, Any, Any], covariates: Any, groups: Any
+) -> Cohort:
+    """Choose samples, and say which are left out. ``named`` is the case, control and contrast."""
+    subject = _name(groups, "")
+    has_classes = any(argument is not None for argument in named)
+    label = _term(data, _name(by, "label"), by, "label", subject, has_classes)
+    terms = [_term(data, *own, "covariate", subject) for own in listed_covariates(covariates)]
+
+    chosen, n = ~np.isnan(label.values), len(label.values)
+    if n_unlabelled := n - np.count_nonzero(chosen):
+        say(f"Left out {n_unlabelled:,} of {n:,} samples, which have no label.")
+    _require_variety(label, chosen)
+    remark_on_spellings(label.levels)
+    required = named_classes(label, *named)
+    if named[1] is not None:
+        chosen &= np.isin(label.values, required)
+    rows = _complete(label, terms, chosen, required)
+
+    if isinstance(groups, str) and groups == "auto" and names_subject(label.name):
+        groups = None
+    labels: Any = np.where(np.isin(np.arange(n), rows), label.values, np.nan)
+    labels = pd.Categorical(labels) if len(label.levels) else labels
+    if isinstance(groups, str) and groups.casefold() not in ("auto", "none"):
+        groups = _annotation(data, groups)
+    subjects = find_subjects(data.original, labels, groups)
+    n_incomplete = int(np.count_nonzero(chosen)) - len(rows)
+    kept = [term.take(rows) for term in terms]
+    cohort = Cohort(rows, label.take(rows), kept, int(n_unlabelled), n_incomplete, subjects)
+    return cohort.pooled() if subjects and subjects.share_label else cohort
 
 
 def remark_on_spellings(classes: Array) -> None:
@@ -84,23 +102,63 @@ def remark_on_spellings(classes: Array) -> None:
         )
 
 
-def _classes(X: Any, by: Any) -> tuple[Array, NDArray[np.intp]]:
-    """The sorted classes, and each sample's position among them, or -1 if it has no label."""
-    labels = coordinate(X, by) if isinstance(by, str) else by
-    if np.ndim(labels) != 1:
-        raise BigexError("by must name a sample annotation, or give one label for each sample.")
-    labels = in_sample_order(X, labels)
-    labels = labels.to_series() if isinstance(labels, xr.DataArray) else pd.Series(labels)
-    factor = Factor.fit(labels[labels != ""])
-    return factor.levels, factor.codes(labels)
+def _name(given: Any, default: str) -> str:
+    return given if isinstance(given, str) else str(getattr(given, "name", None) or default)
 
 
-def _position(name: Any, classes: Array, role: str) -> int:
-    """The shell gives only text, so "1" also finds the class 1.0."""
-    spellings = [str(label) for label in classes]
-    if str(name) in spellings:
-        return spellings.index(str(name))
-    if np.ndim(name) == 0 and classes.dtype.kind in "biuf":
-        for position in np.flatnonzero(classes == pd.to_numeric(name, errors="coerce")):
-            return int(position)
-    raise BigexError(f"No sample has the {role}'s label {str(name)!r}. {suggest(name, spellings)}")
+def _annotation(data: Labelled, name: str) -> pd.Series:
+    try:
+        return data.annotation(name)
+    except BigexError:
+        if name == DONOR and (donors := donors_in_ids(data.original)):
+            return pd.Series(donors, index_along(data.original, 0), name=name)
+        raise
+
+
+def _term(
+    data: Labelled, name: str, given: Any, what: str, subject: str, as_classes: bool = False
+) -> Term:
+    if isinstance(given, str):
+        values = _annotation(data, given)
+    elif np.ndim(given) == 1:
+        values = in_sample_order(data.original, given, what)
+    else:
+        raise BigexError(f"Name a sample annotation, or give one {what} for each sample.")
+    values = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
+    as_classes |= name == subject or names_subject(name) or bool(_BATCH.fullmatch(in_words(name)))
+    return Term.of(name, values, as_classes=as_classes or not is_measurement(values))
+
+
+def _require_variety(label: Term, chosen: Array) -> None:
+    if len(np.unique(values := label.values[chosen])) < 2:
+        only = label.take(np.flatnonzero(chosen)).levels if len(label.levels) else values[:1]
+        found = f"the only label is {name_some(only)}" if len(only) else "none has a label"
+        raise BigexError(f"The samples must differ in {label.name!r}, but {found}.")
+
+
+def _complete(label: Term, covariates: list[Term], chosen: Array, required: list[int]) -> Rows:
+    """The chosen samples that have every covariate."""
+    gaps = [(term.name, chosen & np.isnan(term.values)) for term in covariates]
+    complete = chosen & ~np.any([gap for _, gap in gaps], axis=0)
+    if lacking := name_some([name for name, gap in gaps if gap.any()]):
+        left = np.unique(label.values[complete])
+        lost = [label.levels[at] for at in required if at not in left]
+        if lost or len(left) < 2:
+            who = f"No sample of {name_some(lost)} has" if lost else "Too few samples have"
+            raise BigexError(
+                f"{who} a value for {lacking}, so {label.name!r} cannot be tested. Fill in the "
+                "sample table, or leave that covariate out."
+            )
+        n = np.count_nonzero(chosen)
+        say(f"Left out {n - complete.sum():,} of {n:,} samples, which lack a value for {lacking}.")
+    return np.flatnonzero(complete)
+
+
+def _averaged(term: Term, units: Rows) -> Term:
+    """Classes that vary within a unit, as its samples' batches may, become shares of each."""
+    firsts, sizes = np.unique(units, return_index=True, return_counts=True)[1:]
+    if (term.values[firsts][units] == term.values).all():
+        return term.take(firsts)
+    sums = indicators_of(units, len(firsts)).T @ term.columns
+    means = (sums.toarray() if len(term.levels) else sums) / sizes[:, None]
+    return Term(term.name, term.levels[:0], means)

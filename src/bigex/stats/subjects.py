@@ -25,6 +25,8 @@ _HEADING = re.compile(
 #: The label is mostly the same within a subject if two of its samples agree more often than this.
 #: Two balanced classes that vary within subjects come close to a half.
 MOSTLY = 0.6
+#: What the donor part of the ids is called, where no annotation has that name.
+DONOR = "donor"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def find_subjects(X: Any, labels: Any, groups: Any = "auto") -> Subjects | None:
         candidates = [found for found in _candidates(X) if found[0] != label_name]
     else:
         candidates = [(groups if word else getattr(groups, "name", None) or "subject", groups)]
+        if word == DONOR and DONOR not in getattr(X, "coords", ()):
+            candidates = [(DONOR, donors_in_ids(X) or groups)]
     known = labels.notna().to_numpy()
     for name, values in candidates:
         codes = pd.factorize(_series(X, values, "subject"))[0]
@@ -75,6 +79,17 @@ def find_subjects(X: Any, labels: Any, groups: Any = "auto") -> Subjects | None:
         if len(np.unique(codes[known])) < np.count_nonzero(known):
             return Subjects(str(name), codes, _agreement(codes[known], labels[known]) > MOSTLY)
     return None
+
+
+def names_subject(heading: str) -> bool:
+    return bool(_HEADING.fullmatch(in_words(heading).replace(" ", "")))
+
+
+def donors_in_ids(X: Any) -> list[str | None] | None:
+    """The donor part of each sample's id, if any is a GTEx or TCGA id."""
+    ids = index_along(X, 0)
+    donors = [] if ids is None else [next(iter(lineage(str(name))), None) for name in ids]
+    return donors if any(donors) else None
 
 
 def _series(X: Any, values: Any, what: str) -> pd.Series:
@@ -90,10 +105,10 @@ def _candidates(X: Any) -> Iterator[tuple[str, Any]]:
     elif isinstance(X, pd.DataFrame):
         named = {name: X.index.get_level_values(name) for name in filter(None, X.index.names)}
     for name, values in named.items():
-        if values.dtype != bool and _HEADING.fullmatch(in_words(str(name)).replace(" ", "")):
+        if values.dtype != bool and names_subject(str(name)):
             yield name, values
-    if (ids := index_along(X, 0)) is not None:
-        yield "donor", [next(iter(lineage(str(name))), None) for name in ids]
+    if donors := donors_in_ids(X):
+        yield DONOR, donors
 
 
 def _agreement(codes: Rows, labels: pd.Series) -> float:

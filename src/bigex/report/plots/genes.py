@@ -6,26 +6,37 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.errors import BigexError, name_some
 from bigex.report.plots.canvas import SMALL, axes_for, plain, text_width
-from bigex.report.styles import COLOURS, GREY
+from bigex.report.styles import GREY
+from bigex.report.volcanoes import Volcano, one_comparison
 
-NEEDED = ("log2_fold_change", "p_value", "p_adjusted")
 #: The height of a gene's name, as a share of the axes.
 NAME_HEIGHT = 0.042
 
 
-def volcano(table: pd.DataFrame, *, alpha: float = 0.05, top: int = 10, ax: Any = None) -> Any:
+def volcano(
+    table: pd.DataFrame,
+    *,
+    case: Any = None,
+    alpha: float = 0.05,
+    top: int = 10,
+    names: str | None = None,
+    ax: Any = None,
+) -> Any:
     """Draw each gene's significance against its fold change.
 
     Parameters
     ----------
     table
-        One comparison from ``differential_expression``. Genes are named by its index.
+        A result of ``differential_expression``.
+    case
+        The class to draw, if the table has each against the rest.
     alpha
         Genes with an adjusted p-value below this are coloured.
     top
         How many of those to name, from the smallest p-value.
+    names
+        The column that names the genes. By default it is one of symbols, and else the index.
 
     Examples
     --------
@@ -34,61 +45,42 @@ def volcano(table: pd.DataFrame, *, alpha: float = 0.05, top: int = 10, ax: Any 
     >>> len(volcano(bx.differential_expression(X, "family", case="Brain"), top=4).texts)
     4
     """
-    change, p, adjusted = _columns(table)
-    tested = np.isfinite(change) & np.isfinite(p)
-    if not tested.any():
-        raise BigexError("No gene has a p-value, so there is nothing to draw.")
-    # A p-value that underflowed to 0 has no logarithm, and is drawn above all the others.
-    underflowed = p == 0
-    height = -np.log10(np.where(underflowed, 1, p))
-    height[underflowed] = 1.05 * height[tested].max() + 1
-    found = tested & (adjusted < alpha)
-
+    drawn = Volcano.of(one_comparison(table, case), alpha, names)
+    change, height = drawn.change, drawn.height
     ax = axes_for(ax, (7, 5))[0, 0]
-    area = np.clip(700 / np.sqrt(tested.sum()), 4, 24)
-    how = {"s": area, "linewidths": 0, "alpha": 0.7, "rasterized": tested.sum() > 5000}
-    for name, colour, genes in [
-        ("lower", COLOURS[0], found & (change < 0)),
-        ("not significant", GREY, tested & ~found),
-        ("higher", COLOURS[3], found & (change >= 0)),
-    ]:
-        label = f"{name}: {genes.sum():,}"
+    area = np.clip(700 / np.sqrt(len(change)), 4, 24)
+    how = {"s": area, "linewidths": 0, "alpha": 0.7, "rasterized": len(change) > 5000}
+    for name, colour, genes in drawn.kinds:
+        label = f"{plain(name)}: {genes.sum():,}"
         ax.scatter(change[genes], height[genes], color=colour, label=label, **how)
-    reach = 1.04 * (abs(change[tested]).max() or 1)
-    if underflowed.any():
-        ax.hlines(height[underflowed][0], -reach, reach, GREY, ":", label="p = 0", zorder=0)
+    low, high = min(change.min(), 0), max(change.max(), 0)
+    if drawn.underflowed.any():
+        ax.hlines(height.max(), low, high, GREY, ":", label="p = 0", zorder=0)
 
-    named = np.flatnonzero(found)[np.lexsort((-abs(change[found]), p[found]))[: max(top, 0)]]
-    names = [plain(name) for name in table.index.get_level_values(-1)[named]]
+    named = drawn.top(top)
+    texts = np.array([plain(name) for name in drawn.names[named]])
     inches = ax.bbox.width / ax.figure.dpi
-    margin = min((text_width(names) + 0.2) / inches, 0.3) if names else 0
-    ax.set_xlim(-reach / (1 - 2 * margin), reach / (1 - 2 * margin))
-    ax.set_ylim(0, 1.05 * (height[tested].max() or 1))
-    _name_genes(ax, names, change[named], height[named], margin)
-    ax.set(xlabel="log2 fold change, case minus control", ylabel="−log10 p")
-    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4, "frameon": False}
+    left, right = (
+        min((text_width(list(texts[side])) + 0.3) / inches, 0.3) if side.any() else 0.02
+        for side in (change[named] < 0, change[named] >= 0)
+    )
+    width = (high - low or 1) / (1 - left - right)
+    ax.set_xlim(low - left * width, low + (1 - left) * width)
+    ax.set_ylim(0, 1.05 * (height.max() or 1))
+    _name_genes(ax, texts.tolist(), change[named], height[named], (left - 0.02, 1.02 - right))
+    ax.set(xlabel=drawn.x_title(plain), ylabel="−log10 p")
+    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False}
+    fits = text_width([name for name, *_ in drawn.kinds]) < inches / 5
+    above["ncols"] = 4 if fits else 1
     title = f"genes at an adjusted p below {alpha:g}"
     scale = np.sqrt(30 / area)
     ax.legend(title=title, fontsize=SMALL, title_fontsize=SMALL, markerscale=scale, **above)
     return ax
 
 
-def _columns(table: Any) -> NDArray[np.float64]:
-    if absent := [name for name in NEEDED if name not in getattr(table, "columns", ())]:
-        raise BigexError(
-            f"Expected a table from differential_expression, but found no {name_some(absent)}."
-        )
-    if "class" in table:  # as read from a file
-        table = table.set_index(["class", table.index])
-    if table.index.nlevels > 1 and len(classes := table.index.unique(0)) > 1:
-        raise BigexError(
-            f"The table compares {len(classes):,} classes: {name_some(classes)}. Select the rows "
-            "of one, as in table.loc[name] if the class is in the index."
-        )
-    return np.asarray(table[list(NEEDED)].to_numpy(np.float64).T)
-
-
-def _name_genes(ax: Any, names: list[str], x: NDArray[Any], y: NDArray[Any], margin: float) -> None:
+def _name_genes(
+    ax: Any, names: list[str], x: NDArray[Any], y: NDArray[Any], edges: tuple[float, float]
+) -> None:
     """Stack the names in the margin on each gene's own side, where none covers another."""
     line = {"arrowstyle": "-", "color": GREY, "lw": 0.6, "shrinkA": 1, "shrinkB": 2}
     for right in (False, True):
@@ -100,7 +92,7 @@ def _name_genes(ax: Any, names: list[str], x: NDArray[Any], y: NDArray[Any], mar
             ax.annotate(
                 names[gene],
                 (x[gene], y[gene]),
-                (1.01 - margin if right else margin - 0.01, level),
+                (edges[right], level),
                 textcoords="axes fraction",
                 size=SMALL,
                 ha="left" if right else "right",

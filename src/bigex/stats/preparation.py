@@ -1,0 +1,65 @@
+"""From a matrix on any scale to the values that are tested."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bigex.engine.bands import collect
+from bigex.engine.genes import stage_transposed
+from bigex.kernels.counts import MILLION
+from bigex.kernels.depths import floored_sizes
+from bigex.kernels.least_squares import indicators_of
+from bigex.kernels.pooling import pool
+from bigex.progress import doing, say
+from bigex.stats.scale import Scale
+from bigex.steps.expression import ExpressionFilter
+from bigex.steps.ids import Rows
+from bigex.steps.labelled import Labelled, take_samples, unwrap
+from bigex.steps.values import Clip
+
+#: Linear values are filtered as if they were counts in libraries of this size. At the default
+#: ``min_count``, a gene must then reach one part in a million.
+NOMINAL_LIBRARY = 10 * MILLION
+
+
+def as_data_array(data: Labelled, rows: Rows) -> xr.DataArray:
+    """Some samples of any kind of matrix, with the genes' ids or positions as a coordinate."""
+    X = data.original
+    genes = X.columns.to_flat_index() if isinstance(X, pd.DataFrame) else data.gene_names
+    if not isinstance(X, xr.DataArray):
+        X = xr.DataArray(data.values, {"sample": np.asarray(data.samples)}, ("sample", "gene"))
+    if X.dims[1] not in X.coords or X[X.dims[1]].dtype != object:
+        X = X.drop_vars([X.dims[1]], errors="ignore").assign_coords({X.dims[1]: np.asarray(genes)})
+    return X if len(rows) == len(X) else take_samples(X, rows)
+
+
+def pool_samples(X: xr.DataArray, units: Rows, scale: Scale) -> xr.DataArray:
+    """One row for each unit, under its first sample's id.
+
+    Counts are added up, which is their mean in a library that is as deep as all of them.
+    """
+    firsts = np.unique(units, return_index=True)[1]
+    how: Any = {"members": indicators_of(units, len(firsts)), "add_up": scale == "counts"}
+    with doing("Averaging each subject's samples"):
+        values = stage_transposed(unwrap(X).map_genes(pool, height=len(firsts), **how).T)
+    values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
+    pooled: xr.DataArray = take_samples(X, firsts).copy(deep=False, data=values)
+    return pooled
+
+
+def expressed(X: xr.DataArray, classes: Rows, scale: Scale, min_count: float) -> xr.DataArray:
+    """The genes worth testing in counts or linear values, with negative intensities floored."""
+    if scale == "linear":
+        with doing("Measuring the samples"):
+            sizes, negative = collect(unwrap(X).map(floored_sizes, width=2, dtype=float)).T
+        if count := int(negative.sum()):
+            say(f"Raised {count:,} negative values to 0, which is {count / X.size:.1%} of all.")
+            X = Clip(min=0).transform(X)
+        min_count *= float(np.median(sizes)) / NOMINAL_LIBRARY
+    if not min_count:
+        return X
+    X = X.assign_coords(compared_class=(X.dims[0], classes.astype(str)))
+    kept: xr.DataArray = ExpressionFilter("compared_class", min_count=min_count).fit_transform(X)
+    return kept
