@@ -66,7 +66,7 @@ def rows_of(title: str, job: Job, runs: dict[str, Run]) -> list[dict]:
 def as_markdown(row: dict) -> str:
     speedup = f"{row['speedup']:.2f}×" if row["speedup"] else ""
     target = f"{row['target']:.2g}×" if row["target"] else ""
-    target += ", missed" if target and row["speedup"] < row["target"] else ""
+    target += ", missed" if target and speedup and row["speedup"] < row["target"] else ""
     notes = ", ".join(f"{name} {value:.3g}" for name, value in row["notes"].items())
     cells = row["job"], row["contender"], f"{row['seconds']:.3g}", f"{row['peak'] / 2**30:.2f}"
     return "| " + " | ".join([*cells, speedup, target, notes]) + " |"

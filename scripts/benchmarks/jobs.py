@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial as p
 from typing import Any
 
-from benchmarks import ours, peers
+from benchmarks import linear_models, ours, peers
 
 Contenders = dict[str, Callable[..., Any]]
 
@@ -57,6 +57,11 @@ def _small(search: bool, kind: str) -> Job:
         {"bigex, store": p(ours.small, search, "store")} if kind == "DataFrame" else {},
         target=1,
     )
+
+
+def _linear(counts: bool, name: str, target: float) -> Job:
+    limma = {name: p(linear_models.limma, counts)} if linear_models.has_limma() else {}
+    return Job({"bigex, ndarray": p(linear_models.ours, counts)}, limma, {}, target, 1e-7)
 
 
 JOBS = {
@@ -114,6 +119,14 @@ JOBS = {
         target=4,
     ),
     "welch": Job({"bigex, ndarray": ours.welch}, {"SciPy": peers.welch}, target=3, tolerance=1e-2),
+    "voom": _linear(True, "limma's voom, lmFit, eBayes", target=10),
+    "limma-trend": _linear(False, "limma's lmFit, eBayes", target=5),
+    "voom-store": Job(
+        {
+            "two tissues, with age and batch": p(linear_models.at_full_size, False),
+            "each tissue, with donor": p(linear_models.at_full_size, True),
+        }
+    ),
     "correlation": Job(
         {"bigex, store": ours.correlation},
         {"numpy.corrcoef": peers.correlation},

@@ -153,16 +153,17 @@ def neighbours(source: str, inputs: Inputs, run: Run) -> np.ndarray:
 
 def welch(inputs: Inputs, run: Run) -> np.ndarray:
     values, case = inputs.array("logged"), inputs.tissues() < "C"
-    bx.differential_expression(values[::40, :50], case[::40], case=True, control=False)
+    how = {"case": True, "control": False, "method": "welch", "scale": "log"}
+    bx.differential_expression(values[::40, :50], case[::40], **how)
     with run:
-        table = bx.differential_expression(values, case, case=True, control=False)
+        table = bx.differential_expression(values, case, **how)
     return table["statistic"].sort_index().to_numpy()[np.nanmean(values, 0) > 1]
 
 
 def each_tissue(method: str, inputs: Inputs, run: Run) -> None:
     X = bx.Log2().transform(inputs.open())
     with run:
-        bx.differential_expression(X, "tissue", method=method)
+        bx.differential_expression(X, "tissue", method=method, scale="log")
 
 
 def correlation(inputs: Inputs, run: Run) -> int:
