@@ -14,6 +14,7 @@ ARGUMENTS = {
     "estimator": GaussianNB(),
     "lengths": "length",
     "max": 1e9,
+    "min_count": 0.5,
     "min_fraction": 0.1,
     "min_value": 0,
     "n": 3,
