@@ -188,7 +188,7 @@ def test_every_help_has_an_example(command):
     "command",
     [
         "classify typed.zarr --label status --no-report --out results",
-        "compare typed.zarr --by status --case Tumor --recipe log2 --out de.tsv",
+        "compare typed.zarr --by status --case Tumor --out de.tsv",
     ],
 )
 def test_classes_that_differ_only_in_case_are_pointed_out(cohort, caplog, command):

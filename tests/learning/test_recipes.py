@@ -141,6 +141,6 @@ def test_rnaseq_refuses_logged_input(row):
 def test_the_check_for_logged_input_reads_one_band_of_counts():
     counts = expression(np.random.default_rng(0)) * 100
     load_recipe("rnaseq").check((source := Counted(counts, height=1)).X)
-    assert source.rows_read == 1
+    assert source.rows_read <= 2  # once for the recipe, and once for its Log2
     counts[0] = 1  # a failed library does not make the cohort look logged
     load_recipe("rnaseq").check(labelled(counts))

@@ -45,6 +45,18 @@ def test_t_and_f_equal_r(values, design, lazy, caplog):
     assert ("'sex', which only repeats" in caplog.text) == (design == "paired")
 
 
+@pytest.mark.parametrize("values", ["gaps", "counts"])
+def test_blocks_of_any_number_of_genes_agree(values, monkeypatch):
+    """Genes with no gaps share their normal equations, and so does a block of one gene."""
+    X = annotated(from_r(f"linear_{values}")).compute()
+    X[:, 40:60] = X[:, 40:60].fillna(3)
+    how = {"contrast": BOTH, "covariates": COVARIATES["paired"]}
+    expected = bx.differential_expression(X, "class", **how)
+    for size in 2 ** np.arange(10, 18):
+        monkeypatch.setattr("bigex.engine.budget.CACHED_BAND", int(size))
+        assert_allclose(bx.differential_expression(X, "class", **how), expected, 1e-9)
+
+
 def test_every_gene_is_kept_on_request_even_one_of_zeros():
     X = annotated(from_r("linear_counts"))
     table = bx.differential_expression(

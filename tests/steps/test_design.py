@@ -61,6 +61,13 @@ def test_only_the_terms_that_hide_a_contrast_are_named():
         Design([status, *pair, sex]).refuse_confounded(status, [[1, -1]], "Fix.")
 
 
+def test_only_one_term_may_have_very_many_classes():
+    donor, plate = classes("donor", np.arange(4000) // 2), classes("plate", np.arange(4000) % 1001)
+    assert Design([donor]).freedom == 2000
+    with pytest.raises(BigexError, match=r"Beside donor .* 'plate \(1,001 classes\)' take 1,001"):
+        Design([plate, donor])
+
+
 def test_terms_that_add_nothing_are_known(caplog):
     terms = [classes("dex", "tututu"), classes("sex", "ffmmff"), classes("donor", "aabbcc")]
     Design([*terms, slope("depth", [0.1] * 6)]).remark_on_repeats()

@@ -58,14 +58,18 @@ def _facts(folder: "Location", header: "Header") -> dict[str, Any]:
 
 def _scale(folder: "Location", header: "Header") -> dict[str, Any]:
     """A store that does not record its scale is judged by one row of chunks, to stay quick."""
-    scale, n_samples = header.scale, header.shape[0]
-    if scale is None:
-        from bigex.kernels.scales import survey
-        from bigex.store.chunks import open_grid
+    if header.scale:
+        return {"scale": header.scale, "scale_from_samples": header.shape[0]}
+    from bigex.kernels.scales import survey
+    from bigex.store.chunks import open_grid
+    from bigex.store.schema import DamagedStore
 
-        rows = range(min(n_samples, header.chunks[0]))
+    rows = range(min(header.shape[0], header.chunks[0]))
+    try:
         scale = survey(open_grid(folder, header).read(rows, range(header.shape[1]))).scale()
-        n_samples = n_samples if scale == "linear" else len(rows)
+    except DamagedStore as damage:
+        return {"scale": f"unknown, as {damage.fault}", "scale_from_samples": header.shape[0]}
+    n_samples = header.shape[0] if scale == "linear" else len(rows)
     return {"scale": scale, "scale_from_samples": n_samples}
 
 

@@ -86,7 +86,7 @@ def _welch_warnings(question: Question, p: Array, is_flat: Array) -> list[str]:
         warnings.append(
             f"{flat:,} genes with p below {LEVEL} are constant on one side, as rare genes are in "
             "a class that is too small for them. Welch's test takes that side as free of noise, "
-            "so do not trust those p-values. The default method has no such fault."
+            "so do not trust those p-values. The default method pools both sides."
         )
     return warnings
 

@@ -16,6 +16,9 @@ from bigex.progress import say
 from bigex.steps.factors import Factor
 from bigex.steps.ids import Rows
 
+#: Each gene's work grows with the cube of the number of columns that are not absorbed.
+MOST_COLUMNS = 1000
+
 
 @dataclass(frozen=True)
 class Term:
@@ -90,6 +93,11 @@ class Design:
         self._order = [absorbed, *factors, *slopes]
         self._ends = np.cumsum([0, *(term.columns.shape[1] for term in self._order)])
         n_levels, width = self._ends[1], self._ends[-1] - self._ends[1]
+        if width > MOST_COLUMNS:
+            raise BigexError(
+                f"Beside {absorbed}, a design may have {MOST_COLUMNS:,} columns, but "
+                f"{name_some(self._order[1:], 8)} take {width:,}. Leave out one with many classes."
+            )
         budget.require(n + 4 * (n_levels + width), int(width))
 
         indicators = sparse.hstack([sparse.csr_array((n, 0)), *(t.columns for t in factors)], "csr")
