@@ -17,6 +17,7 @@ PRINTS = {
     "3-breast-cancer-receptor": ["176 genes", "COX7C", "training samples: 1.000"],
     "4-tumour-types-by-pca": ["0.11767 0.07856 0.06759 0.0603"],
     "5-prostate-features": ["308 of 675 genes"],
+    "6-airway-treatment": ["paired: 5,014 of 15,926", "unpaired: 1,882", "CRISPLD2", "2.624115"],
 }
 
 
