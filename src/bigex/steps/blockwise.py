@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
@@ -26,7 +25,7 @@ from bigex.steps.annotations import per_sample
 from bigex.steps.base import Role, Step
 from bigex.steps.ids import Ids
 from bigex.steps.labelled import Labelled
-from bigex.steps.targets import accuracy, class_codes, weights_of
+from bigex.steps.targets import accuracy, class_codes, r_squared, weights_of
 
 #: Many estimators copy their input to float64, and then keep or centre a second such copy.
 WORKING_COPIES = 2
@@ -109,10 +108,10 @@ class Blockwise(Step):
     @available_if(lambda self: is_classifier(self) or is_regressor(self))  # type: ignore[untyped-decorator]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of a classifier, or the R² of a regressor."""
+        if is_regressor(self):
+            return r_squared(self, X, y, sample_weight)
         truth, predicted = per_sample(X, y), self.predict(X)
-        if is_classifier(self):
-            return accuracy(truth, predicted, self.classes_, weights_of(X, sample_weight))
-        return float(r2_score(truth, predicted, sample_weight=weights_of(X, sample_weight)))
+        return accuracy(truth, predicted, self.classes_, weights_of(X, sample_weight))
 
     @available_if(_inner_has("transform"))  # type: ignore[untyped-decorator]
     def transform(self, X: Any) -> Any:
