@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from bigex.kernels import Array
+from bigex.kernels.ridge import Tuning
 
 #: With no sign that the genes help, they still decide between classes that are equally common.
 LEAST_SHARPNESS = 0.02
@@ -51,8 +52,8 @@ def sharpen(scores: Array, targets: Array, shares: Array) -> tuple[Array, float]
     return sharpness * balance, float(loss)
 
 
-def log_loss(scores: Array, targets: Array, shares: Array) -> float:
-    return sharpen(scores, targets, shares)[1]
+def log_loss(scores: Array, tuning: Tuning, shares: Array) -> float:
+    return sharpen(scores, tuning.targets, shares)[1]
 
 
 def calibrate(logits: Array, targets: Array, shares: Array) -> Calibration:
@@ -83,7 +84,9 @@ def calibrate(logits: Array, targets: Array, shares: Array) -> Calibration:
         errors, totals = _softmax(fitted)
         errors -= truth
         slopes = features.T @ errors
-        value = (totals - aimed).sum(dtype=float) + (np.vdot(precision * change, change) + gain**2) / 2
+        value = (totals - aimed).sum(dtype=float) + (
+            np.vdot(precision * change, change) + gain**2
+        ) / 2
         along_gain = unit * (spread * np.trace(slopes, dtype=float) + gain)
         return value, np.append(along_gain, units * (slopes + precision * change))
 
@@ -111,4 +114,4 @@ def _softmax(logits: Array) -> tuple[Array, Array]:
 def _softened(indicators: Array) -> Array:
     """By Laplace's rule of succession, n samples with no mistake leave a doubt of 1 / (n + 2)."""
     n, k = indicators.shape
-    return np.where(indicators > 0.5, 1 - 1 / (n + 2), 1 / (n + 2) / (k - 1))
+    return np.asarray(np.where(indicators > 0.5, 1 - 1 / (n + 2), 1 / (n + 2) / (k - 1)))

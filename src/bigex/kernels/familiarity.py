@@ -16,9 +16,9 @@ from bigex.kernels import Array
 SAMPLES_PER_PROTOTYPE, MOST_PROTOTYPES = 12, 256
 #: The directions of most variance within prototypes are damped: this many, from this many samples.
 DAMPED, SURVEYED = 32, 256
-#: A prototype's radius is drawn towards the usual one, as if by this many more samples.
-PRIOR_SAMPLES = 3
-#: From this many samples, one fold is enough to hold out, and the map without it is the one kept.
+#: A prototype's radius is drawn towards the usual one, as if by this many more subjects.
+PRIOR_SUBJECTS = 3
+#: From this many samples, one fold is enough to hold out.
 ENOUGH, FOLDS = 2_000, 5
 #: The share of held-out samples that is taken to be familiar.
 FAMILIAR = 0.975
@@ -28,8 +28,8 @@ TINY = 1e-12
 
 
 class Map(NamedTuple):
-    """``prototypes`` are means of similar samples of one class, about ``centre``, and with ``damped``
-    directions shrunk by ``damping``. ``span`` is an orthonormal basis of the main variation.
+    """``prototypes`` are means of similar samples of one class, about ``centre``, and with the
+    ``damped`` directions shrunk by ``damping``. ``span`` is a basis of the main variation.
     """
 
     centre: Array
@@ -45,10 +45,10 @@ def draw_map(samples: Array, classes: Array, subjects: Array) -> tuple[Map, Arra
     n, rng = len(samples), np.random.default_rng(0)
     turns = np.unique(subjects, return_inverse=True)[1]
     folds = rng.permutation(turns.max() + 1)[turns] % FOLDS
-    held_out = []
+    maps, held_out = [], []
     for fold in np.unique(folds)[: 1 if n >= ENOUGH else None]:
-        drawn = _map_of(samples[folds != fold], classes[folds != fold])
-        held_out.append(distances(samples[folds == fold], drawn))
+        maps.append(_map_of(*(own[folds != fold] for own in (samples, classes, turns))))
+        held_out.append(distances(samples[folds == fold], maps[-1]))
     found = np.concatenate(held_out)
     usual, high = np.quantile(found, [0.5, 0.9], axis=0)
     unit = np.maximum(high - usual, 1e-3)
@@ -57,8 +57,10 @@ def draw_map(samples: Array, classes: Array, subjects: Array) -> tuple[Map, Arra
     if len(scores) > 2:
         limit = min(limit, 2 * scores[-2])  # one failed sample must not make everything familiar
     # Few samples place the limit badly, and the steps before this one have fitted them too well.
-    limit = max(limit, 1) * (1 + (12 / len(scores)) ** 2)
-    return drawn if n >= ENOUGH else _map_of(samples, classes), usual, limit * unit
+    limit = max(limit, 1) * (1 + (18 / len(scores)) ** 2)
+    # A map of all the samples would have distances of its own, which nothing has measured.
+    nearest = np.argmin([np.median(((part - usual) / unit).max(1)) for part in held_out])
+    return maps[nearest], usual, limit * unit
 
 
 def novelty(band: Array, usual: Array, excess: Array, **fields: Array) -> Array:
@@ -82,31 +84,39 @@ def distances(samples: Array, chart: Map) -> Array:
     )
 
 
-def _map_of(samples: Array, classes: Array) -> Map:
+def _map_of(samples: Array, classes: Array, subjects: Array) -> Map:
     known = np.isfinite(samples)
     centre = np.sum(samples, 0, float, where=known) / np.maximum(known.sum(0), 1)
     centred = _centred(samples, centre)
     few = np.linspace(0, len(samples) - 1, min(len(samples), SURVEYED)).astype(np.intp)
     span = _directions(centred[few])[1][:-1]
     members = _clusters(centred @ span.T, classes)
-    sizes, means = _means(centred, members)
+    means = _means(centred, members)[1]
     variances, damped = _directions(centred[few] - means[members[few]])
-    damped, damping = damped[:-1], 1 - np.sqrt(variances[-1:] / variances[:-1])
+    damped, damping = damped[:-1], np.asarray(1 - np.sqrt(variances[-1:] / variances[:-1]))
     centred, prototypes = _damp(centred, damped, damping), _damp(means, damped, damping)
-
-    # Each sample against its own prototype without it. Half of a radius's log counts.
-    shared, size = sizes[members] > 1, sizes[members].astype(np.float32)
-    own, squares = np.einsum("ij,ij->i", centred, prototypes[members]), _squares(centred)
-    others = np.maximum(size - 1, 1)
-    product = (size * own - squares) / others
-    length = (size**2 * _squares(prototypes)[members] - 2 * size * own + squares) / others**2
-    radii = np.zeros((2, len(sizes)))
-    for radius, values in zip(radii, _two_distances(product, squares, length), strict=True):
-        if shared.any():
-            logs = _log(values[shared])
-            sums = np.bincount(members[shared], logs - logs.mean(), len(sizes))
-            radius[:] = sums / (sizes + PRIOR_SAMPLES) / 2
+    radii = _radii(centred, prototypes, members, subjects)
     return Map(centre, damped, damping, prototypes, radii, span)
+
+
+def _radii(rows: Array, prototypes: Array, members: Array, subjects: Array) -> Array:
+    """How much further than usual each prototype's samples lie from its other subjects, in the log
+    of each distance. Half of that is allowed for.
+    """
+    pairs = np.unique(members * (subjects.max() + 1) + subjects, return_inverse=True)[1]
+    (own, others), sizes = _means(rows, pairs), np.bincount(members)[members]
+    others, own = others[pairs], own[pairs]
+    others -= prototypes[members]
+    others *= (-own / np.maximum(sizes - own, 1)).astype(np.float32)[:, None]
+    others += prototypes[members]
+    product, radii = np.einsum("ij,ij->i", rows, others), np.zeros((2, len(prototypes)))
+    if (shared := own < sizes).any():
+        at, weights = members[shared], 1 / own[shared]
+        found = _two_distances(product, _squares(rows), _squares(others))
+        for radius, logs in zip(radii, _log(np.array(found)[:, shared]), strict=True):
+            sums = np.bincount(at, weights * (logs - logs.mean()), len(radius))
+            radius[:] = sums / (np.bincount(at, weights, len(radius)) + PRIOR_SUBJECTS) / 2
+    return radii
 
 
 def _directions(rows: Array) -> tuple[Array, Array]:

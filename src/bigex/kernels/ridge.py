@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from bigex.kernels import Array
-from bigex.kernels.jit import any_layout
+from bigex.kernels.jit import any_layout, kernel
 from bigex.kernels.values import refuse_missing
 
 #: The search tries these exponents, and then goes downhill from the best in steps of a half.
@@ -45,6 +45,11 @@ class Tuning(NamedTuple):
 
     def take(self, rows: Array) -> "Tuning":
         return Tuning(*(field[rows] for field in self))
+
+    def beyond_mean(self, n: int) -> Array:
+        """The perfect scores for one output: its distance from the mean of the other subjects."""
+        sums, sizes = (np.bincount(self.subjects, each) for each in (self.targets[:, 0], None))
+        return np.asarray(self.targets + (sums / (n - sizes))[self.subjects, None])
 
 
 class Ridge(NamedTuple):
@@ -82,13 +87,17 @@ class NormalEquations:
         residuals = tuning.targets - whitened @ cross.T
         sizes = np.bincount(tuning.subjects)[tuning.subjects]
         order, scores = np.argsort(tuning.subjects, kind="stable"), np.empty_like(residuals)
+        leverages = np.einsum("ij,ij->i", whitened, whitened).astype(float) + 1 / self.n
         for size in np.unique(sizes):
             rows = order[sizes[order] == size].reshape(-1, size)
-            own, targets = whitened[rows], tuning.targets[rows]
-            spared = np.eye(size) - 1 / self.n - own @ own.mT
-            grown = residuals[rows] / spared if size == 1 else np.linalg.solve(spared, residuals[rows])
+            if size == 1:
+                grown = residuals[rows] / (1 - leverages[rows, None])
+            else:
+                own = whitened[rows]
+                grown = np.linalg.solve(np.eye(size) - 1 / self.n - own @ own.mT, residuals[rows])
+            targets = tuning.targets[rows]
             scores[rows] = targets - grown + targets.sum(1, keepdims=True) / (self.n - size)
-        return scores
+        return np.asarray(scores)
 
 
 def tune(
@@ -98,19 +107,19 @@ def tune(
     cross: Array,
     n: int,
     tuning: Tuning,
-    loss: Callable[[Array, Array], float],
+    loss: Callable[[Array, Tuning], float],
 ) -> Ridge:
-    """Fit all ``n`` samples. ``samples`` are those of ``tuning``; ``loss`` takes their left-out
-    scores and their targets.
+    """Fit all ``n`` samples. ``samples`` are those of ``tuning``; ``loss`` judges the left-out
+    scores of some of them.
     """
     equations, precision = NormalEquations(gram, cross, n), gram.dtype.type
-    centred = np.subtract(samples, mean, out=np.empty(samples.shape, precision))
+    centred = _centred(samples, mean, precision)
     few, searching = centred[tuning.searching], tuning.take(tuning.searching)
     unit = float(np.trace(gram, dtype=float)) / len(gram) or 1.0
 
     def loss_at(exponent: float) -> float:
         scores = equations.left_out(equations.factor(unit * 10**exponent), few, searching)
-        return loss(scores, searching.targets)
+        return loss(scores, searching)
 
     penalty = unit * 10 ** _best_exponent(loss_at, LEAST_EXPONENT[precision])
     factor = equations.factor(penalty)
@@ -129,17 +138,41 @@ def _best_exponent(loss_at: Callable[[float], float], least: float) -> float:
         best = better
 
 
-def squared_error(scores: Array, targets: Array) -> float:
-    return float(np.square(scores - targets).sum())
+def squared_error(scores: Array, tuning: Tuning, n: int) -> float:
+    return float(np.square(scores - tuning.beyond_mean(n)).sum())
+
+
+@any_layout
+def centred_gram(band: Array, mean: Array, precision: Any) -> Array:
+    centred = _centred(band, mean, precision)
+    return np.asarray(centred.T @ centred)
+
+
+def _centred(band: Array, mean: Array, precision: Any) -> Array:
+    """The difference is taken in float64, so that a large offset costs no digits."""
+    return np.asarray(np.subtract(band, mean, out=np.empty(band.shape, precision)))
 
 
 @any_layout
 def weighted_sums(block: Array, weights: Array, mean: Array) -> Array:
     """weightsᵀ · (block − mean), in float64."""
-    total, height = np.zeros((weights.shape[1], block.shape[1])), VALUES_AT_ONCE // block.shape[1] + 1
+    total, height = (
+        np.zeros((weights.shape[1], block.shape[1])),
+        VALUES_AT_ONCE // block.shape[1] + 1,
+    )
     for start in range(0, len(block), height):
         total += weights[start : start + height].T @ (block[start : start + height] - mean)
     return total
+
+
+@kernel
+def class_sums(block: Array, codes: Array, n_classes: int) -> Array:
+    sums = np.zeros((n_classes, block.shape[1]))
+    for row in range(len(block)):
+        own, values = sums[codes[row]], block[row]
+        for column in range(len(values)):
+            own[column] += values[column]
+    return sums
 
 
 def linear_scores(band: Array, weights: Array, offsets: Array, method: str) -> Array:

@@ -25,7 +25,7 @@ class Familiarity(Step):
     and not the training set. ``fit`` makes one pass over a few thousand samples at most.
 
     >>> X = np.random.default_rng(0).normal(size=(100, 20))
-    >>> Familiarity().fit(X).unfamiliar([X.mean(0) + X[0] / 2, X[0] + 10])
+    >>> Familiarity().fit(X).predict([X.mean(0) + X[0] / 2, X[0] + 10])
     array([False,  True])
     """
 
@@ -56,18 +56,21 @@ class Familiarity(Step):
             drawn, self.usual_, self.excess_ = reduce_whole(
                 draw_map, few, classes=classes[rows], subjects=subjects[rows]
             )
-            vars(self).update({f"{name}_": values for name, values in drawn._asdict().items()})
+            for name, values in drawn._asdict().items():
+                setattr(self, f"{name}_", values)
         return self
 
     def novelty(self, X: Any) -> NDArray[np.float64]:
         """How far out each sample lies: 0 is usual, and above 1 is unfamiliar. One pass."""
-        fields = {name: getattr(self, f"{name}_", None) for name in ("usual", "excess", *Map._fields)}
+        fields = {
+            name: getattr(self, f"{name}_", None) for name in ("usual", "excess", *Map._fields)
+        }
         data = self._used(self._match(X))
         with doing("Finding unfamiliar samples"):
             return collect(map_bands(novelty, data.values, width=1, dtype=float, **fields))[:, 0]
 
-    def unfamiliar(self, X: Any) -> NDArray[np.bool_]:
-        """Whether each sample is. Of those that are like the training set, about 1 in 40 is."""
+    def predict(self, X: Any) -> NDArray[np.bool_]:
+        """Whether each sample is unfamiliar, as about 1 in 40 of those like the training set is."""
         return self.novelty(X) > 1
 
     def _used(self, data: Labelled) -> Labelled:

@@ -46,7 +46,8 @@ class _Linear(Step):
             if data.moments.n.min() < len(data.values):
                 complaint = Reduction(refuse_missing, _either, 0, whole_samples=True)
                 data.reduce(complaint, method=type(self).__name__)
-            data.moments.variance()  # refuses values whose squares overflow
+            if not 1e-12 < data.moments.variance().max() < 1e24:  # float32 cannot hold the squares
+                data = replace(data, values=data.values.astype(np.float64))
             self._solve(Problem.of(data, data.moments.mean, targets, subjects))
             classes = None if targets.shares is None else targets.values
             self.familiarity_ = Familiarity().fit(data.values, classes, subjects)
@@ -55,7 +56,7 @@ class _Linear(Step):
     def unfamiliar(self, X: Any) -> NDArray[np.bool_]:
         """Whether each sample lies further from the training set than held-out ones did."""
         values = self._match(X).values
-        return self.familiarity_.unfamiliar(values)
+        return self.familiarity_.predict(values)
 
     def _targets(self, data: Labelled, y: Any) -> Targets:
         raise NotImplementedError
@@ -176,11 +177,12 @@ class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
         return Targets(values)
 
     def _solve(self, problem: Problem) -> None:
-        ridges = [ridge for _, ridge in problem.solve(squared_error)]
+        n = len(problem.data.values)
+        ridges = [ridge for _, ridge in problem.solve(partial(squared_error, n=n))]
         self.coef_ = np.concatenate([ridge.weights[0] for ridge in ridges], dtype=float)
         if len(ridges) > 1:  # each block predicts the whole label, so their sum needs a slope
             scores = np.sum([ridge.scores for ridge in ridges], axis=0)
-            self.coef_ *= max(np.linalg.lstsq(scores, problem.tuning.targets)[0].item(), 0)
+            self.coef_ *= max(np.linalg.lstsq(scores, problem.tuning.beyond_mean(n))[0].item(), 0)
         self.intercept_ = float(problem.targets.values.mean() - self.coef_ @ problem.mean)
         self.penalties_ = np.array([ridge.penalty for ridge in ridges])
 

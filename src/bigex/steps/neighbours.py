@@ -56,7 +56,13 @@ class _Neighbours(Step):
     def get_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Only the training set is kept. The bounds are made from it again, and so are trusted."""
         arguments, fitted = super().get_state()
-        kept = fitted.keys() & {"training_", "feature_names_in_", "classes_", "codes_"}
+        kept = fitted.keys() & {
+            "training_",
+            "feature_names_in_",
+            "classes_",
+            "codes_",
+            "familiarity_",
+        }
         return arguments | {"metric": self.effective_metric_}, {
             name: fitted[name] for name in sorted(kept)
         }

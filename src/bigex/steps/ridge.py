@@ -1,4 +1,4 @@
-"""The passes of a ridge fit: one Gram matrix along the short side, or one for each block of genes."""
+"""The passes of a ridge fit: a Gram matrix along the short side, or one for each block of genes."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -10,18 +10,17 @@ import numpy as np
 from bigex.engine.bands import merge_bands
 from bigex.engine.genes import PerGene, stage_transposed
 from bigex.engine.graphs import even_heights, spans
-from bigex.engine.reductions import reduce_whole
+from bigex.engine.reductions import reduce, reduce_whole
 from bigex.engine.svd import Tall
 from bigex.kernels import Array
-from bigex.kernels.moments import MEANS
 from bigex.kernels.projections import gram
 from bigex.kernels.reductions import Reduction
-from bigex.kernels.ridge import Ridge, Tuning, tune, weighted_sums
+from bigex.kernels.ridge import Ridge, Tuning, centred_gram, class_sums, tune, weighted_sums
 from bigex.steps.ids import Rows
 from bigex.steps.labelled import Labelled, take_samples
 from bigex.steps.targets import draw_subjects
 
-#: The longest side of a Gram matrix. No size here follows the budget, which must not change a model.
+#: The longest side of a Gram matrix. No size here follows the budget, which must change no model.
 LONGEST_SIDE = 2048
 #: The samples that are left out in turn hold at most this many values, and this many scores.
 TUNED_VALUES, TUNED_SCORES = 2**23, 2**21
@@ -36,7 +35,7 @@ BAND_ROWS = 2048
 
 @dataclass(frozen=True)
 class Targets:
-    """What is fitted: ``values`` for each sample, or with ``shares``, an indicator for each class."""
+    """A measurement for each sample or, with each class's share, a code for its class."""
 
     values: Array
     shares: Array | None = None
@@ -50,13 +49,17 @@ class Targets:
             return np.asarray(self.values[rows, None] - self.values.mean())
         return np.asarray((self.values[rows, None] == np.arange(self.width)) - self.shares)
 
-    def cross(self, data: Labelled, mean: Array) -> Array:
+    def cross(self, data: Labelled, mean: Array | None = None) -> Array:
         """YᵀX, both centred. Indicators are never written out for all the samples."""
         if self.shares is None:
-            return _weighted_sums(data, self.centred(slice(None)), mean)
-        sums: Array = data.reduce(MEANS, by=self.values)
-        sums -= mean
-        sums *= len(self.values) * self.shares[:, None]
+            return _weighted_sums(
+                data, self.centred(slice(None)), data.moments.mean if mean is None else mean
+            )
+        reduction = Reduction(class_sums, operator.add, 8 * self.width)
+        sums: Array = data.reduce(reduction, self.values, n_classes=self.width)
+        total = sums.sum(0)
+        for own, share in zip(sums, self.shares, strict=True):
+            own -= share * total
         return sums
 
 
@@ -80,7 +83,7 @@ class Problem:
         chosen = np.isin(subjects[rows], subjects[searching if n > LONGEST_SIDE else rows])
         return cls(data, mean, targets, rows, Tuning(targets.centred(rows), subjects[rows], chosen))
 
-    def solve(self, loss: Callable[[Array, Array], float]) -> Iterator[tuple[slice, Ridge]]:
+    def solve(self, loss: Callable[[Array, Tuning], float]) -> Iterator[tuple[slice, Ridge]]:
         """A fit for each block of genes. There is one block, unless both sides are long."""
         n, p = self.data.values.shape
         if n < p and n <= LONGEST_SIDE:
@@ -95,7 +98,8 @@ class Problem:
         precision = x.dtype.type if n * p * p > MOST_IN_FLOAT64 else np.float64
         x = x if isinstance(x, np.ndarray) else merge_bands(x, BAND_ROWS)
         cross = self.targets.cross(replace(self.data, values=x), self.mean).astype(precision)
-        product = _gram(Tall(x, np.ones(n), self.mean), precision).astype(precision, copy=False)
+        products = Reduction(centred_gram, operator.add, 8 * p, whole_samples=True)
+        product = reduce(products, x, mean=self.mean, precision=precision)
         given = {"gram": product, "cross": cross, "n": n, "tuning": self.tuning, "loss": loss}
         ridge: Ridge = reduce_whole(tune, take_samples(x, self.rows), mean=self.mean, **given)
         return ridge
@@ -104,17 +108,13 @@ class Problem:
         """The samples' coordinates in their own span have the same fit as their genes."""
         n, targets = len(self.data.values), self.targets.centred(slice(None))
         genes = Tall(stage_transposed(self.data.values), self.mean, np.ones(n))
-        squares, vectors = np.linalg.eigh(_gram(genes, np.float64))
+        squares, vectors = np.linalg.eigh(genes.reduce(gram, operator.add, 8 * n, precision=float))
         squares = squares.clip(0)
         vectors *= np.sqrt(squares)
         own = np.zeros(n), np.diag(squares), targets.T @ vectors
         ridge = tune(vectors[self.rows], *own, n, self.tuning, loss)
         duals = (targets - vectors @ ridge.weights.T) / ridge.penalty
         return ridge._replace(weights=_weighted_sums(self.data, duals, self.mean))
-
-
-def _gram(tall: Tall, precision: Any) -> Array:
-    return np.asarray(tall.reduce(gram, operator.add, 8 * len(tall.right), precision=precision))
 
 
 def _weighted_sums(data: Labelled, weights: Array, mean: Array) -> Array:
