@@ -4,6 +4,7 @@ from .formats.convert import convert as convert
 from .formats.export import write as write
 from .formats.memory import to_anndata as to_anndata
 from .learning.alignment import align as align
+from .learning.prediction import predict as predict
 from .learning.saved.models import load_model as load_model
 from .learning.saved.models import save_model as save_model
 from .learning.splits import train_test_split as train_test_split
@@ -19,11 +20,14 @@ from .steps.counts import TPM as TPM
 from .steps.counts import MedianOfRatios as MedianOfRatios
 from .steps.covariates import AddCovariates as AddCovariates
 from .steps.expression import ExpressionFilter as ExpressionFilter
+from .steps.familiarity import Familiarity as Familiarity
 from .steps.filters import FoldChangeFilter as FoldChangeFilter
 from .steps.filters import PrevalenceFilter as PrevalenceFilter
 from .steps.filters import RangeFilter as RangeFilter
 from .steps.filters import SumFilter as SumFilter
 from .steps.filters import VarianceFilter as VarianceFilter
+from .steps.linear import LinearClassifier as LinearClassifier
+from .steps.linear import LinearRegressor as LinearRegressor
 from .steps.neighbours import KNeighborsClassifier as KNeighborsClassifier
 from .steps.neighbours import NearestNeighbors as NearestNeighbors
 from .steps.pca import PCA as PCA
