@@ -45,7 +45,7 @@ def test_the_results_agree_with_the_same_steps_in_python(cohort, folder):
     train, test = bx.train_test_split(cohort, test_size=0.25, stratify="family", random_state=3)
     model = make_pipeline(
         *(bx.CPM(), bx.PrevalenceFilter(1, 0.01), bx.Log2(), bx.QuantileNormalizer()),
-        *(bx.VarianceFilter(top=2000), bx.StandardScaler(), bx.KNeighborsClassifier(3)),
+        *(bx.VarianceFilter(top=2000), bx.StandardScaler(), bx.LinearClassifier()),
     ).fit(train, train["family"])
     metrics = json.loads((folder / "results/metrics.json").read_text())
     assert metrics["accuracy"] == model.score(test, test["family"])
@@ -55,6 +55,29 @@ def test_the_results_agree_with_the_same_steps_in_python(cohort, folder):
 
     bigex("predict results/model cohort.zarr --out all.tsv")
     assert list(table("all.tsv")["predicted"]) == list(model.predict(cohort))
+    expected = bx.predict(model, cohort)
+    assert_allclose(table("all.tsv")["probability"], expected["probability"], atol=1e-3)
+    assert list(table("all.tsv")["unfamiliar"]) == list(expected["unfamiliar"])
+
+    genes = table("results/genes.tsv")
+    weights = pd.DataFrame(model[-1].coef_, model.classes_, model[-1].feature_names_in_).stack()
+    assert_allclose(genes["weight"], weights[zip(genes.index, genes["gene"], strict=True)], 0.01)
+    assert_allclose(genes["length"], cohort["length"].sel(gene=list(genes["gene"])))
+
+
+def test_a_measurement_is_regressed_and_predicted(cohort, folder):
+    level = np.log2(bx.CPM().transform(cohort).values + 1)[:, :40].mean(1)
+    bx.write(cohort.assign_coords(level=("sample", level)), "measured.zarr")
+    line = "classify measured.zarr --label level --no-report --overwrite --out results"
+    printed = bigex(line).stdout
+    metrics = json.loads((folder / "results/metrics.json").read_text())
+    found = table("results/predictions.tsv")
+    assert_allclose(metrics["mean_absolute_error"], abs(found["predicted"] - level).mean())
+    assert metrics["r2"] > 0.5
+    assert f"{metrics['r2']:.4f}" in printed
+    assert "is a measurement" in bigex(f"{line} --recipe gtex", code=1).stderr
+    bigex("predict results cohort.zarr --out p.tsv")
+    assert list(table("p.tsv")) == ["predicted", "unfamiliar"]
 
 
 def test_a_failure_keeps_earlier_results_and_other_files_are_never_deleted(cohort, folder):

@@ -22,6 +22,7 @@ DONORS = np.arange(90) // 3
 X = labelled(VALUES, (40, -1)).assign_coords(tissue=("sample", LABELS), donor=("sample", DONORS))
 
 SCALED = '{name="Log2"}, {name="StandardScaler"}'
+NEAREST = '{name="KNeighborsClassifier", n_neighbors=3}'
 FOLDS = model_selection.StratifiedKFold(5, shuffle=True, random_state=0)
 
 
@@ -55,7 +56,7 @@ def held_out():
 
 @pytest.mark.usefixtures("either_way")
 def test_every_score_equals_scikit_learn(recipe):
-    result = classify(X, "tissue", recipe(SCALED), by_stage=True)
+    result = classify(X, "tissue", recipe(f"{SCALED}, {NEAREST}"), test_size=0.3, by_stage=True)
     train, test = held_out()
 
     def predict(model):
@@ -71,12 +72,12 @@ def test_every_score_equals_scikit_learn(recipe):
     )
     assert_allclose(result.balanced_accuracy, metrics.balanced_accuracy_score(truth, predicted))
     assert result.baseline == np.mean(predict(DummyClassifier()) == truth)
-    assert result.stage_accuracies == [np.mean(predict(reference(n)) == truth) for n in range(3)]
+    assert result.stage_scores == [np.mean(predict(reference(n)) == truth) for n in range(3)]
 
 
 @pytest.mark.parametrize("by_stage", [False, True])
 def test_cross_validation_equals_scikit_learn(recipe, by_stage):
-    result = classify(X, "tissue", recipe(SCALED), cv=5, by_stage=by_stage)
+    result = classify(X, "tissue", recipe(f"{SCALED}, {NEAREST}"), cv=5, by_stage=by_stage)
     how = (reference(), VALUES, LABELS)
     assert_array_equal(
         result.predictions["predicted"], model_selection.cross_val_predict(*how, cv=FOLDS)
@@ -104,7 +105,7 @@ GRID = {"model": [KNeighborsClassifier(1), KNeighborsClassifier(7), GaussianNB()
 
 @pytest.mark.usefixtures("either_way")
 def test_a_search_sees_the_training_samples_only(recipe):
-    result, (train, test) = classify(X, "tissue", recipe(SEARCHED)), held_out()
+    result, (train, test) = classify(X, "tissue", recipe(SEARCHED), test_size=0.3), held_out()
     grid = model_selection.GridSearchCV(reference(), GRID, cv=FOLDS).fit(
         VALUES[train], LABELS[train]
     )
@@ -131,7 +132,7 @@ def test_a_common_prefix_is_fitted_once_a_fold(recipe, monkeypatch):
 
         monkeypatch.setattr(step, "_fit", fit)
     grid = '{name="PCA", n_components=[2, 3]}, {name="KNeighborsClassifier", n_neighbors=[1, 3, 5]}'
-    classify(X, "tissue", recipe(f"{SCALED}, {grid}"))
+    classify(X, "tissue", recipe(f"{SCALED}, {grid}"), test_size=0.3)
     assert (fits.count(bx.StandardScaler), fits.count(bx.PCA)) == (5 + 1, 5 * 2 + 1)
 
 
@@ -144,14 +145,17 @@ def test_groups_keep_a_donor_from_giving_the_answer_away(recipe, cv):
         y=("sample", rng.integers(2, size=100)[donors]), d=("sample", donors)
     )
     nearest = recipe('{name="KNeighborsClassifier", n_neighbors=[1, 2]}')
-    assert classify(twins, "y", nearest, cv=cv).accuracy > 0.85
-    assert classify(twins, "y", nearest, cv=cv, groups="d").accuracy < 0.7
+    how = {"cv": cv} if cv else {"test_size": 0.3}
+    assert classify(twins, "y", nearest, **how).accuracy > 0.85
+    assert classify(twins, "y", nearest, **how, groups="d").accuracy < 0.7
 
 
 def test_unlabelled_samples_are_left_out_and_numbers_stay_whole(recipe, caplog):
     grade = np.where(np.arange(90) < 10, np.nan, 1 + (LABELS == "liver"))
     grade[10] = 7
-    result = classify(X.assign_coords(grade=("sample", grade)), "grade", recipe(SCALED))
+    result = classify(
+        X.assign_coords(grade=("sample", grade)), "grade", recipe(SCALED), test_size=0.3
+    )
     assert (result.n_unlabelled, len(result.train) + len(result.test)) == (10, 80)
     assert list(result.metrics()["per_class"]) == ["1", "2"]
     assert "s10" in result.train["sample"]
@@ -172,7 +176,8 @@ def test_a_stage_that_the_classifier_cannot_take_has_no_accuracy(recipe):
     [
         ("Tisue", {}, "Did you mean 'tissue'"),
         ("sample", {}, "two classes of at least two samples"),
-        ("weight", {}, "measurements"),
+        ("weight", {"kind": "classes"}, "two classes"),
+        ("weight", {"kind": "numbers"}, "The choices are"),
         ("tissue", {"groups": "tissue"}, "no tested class"),
         ("tissue", {"groups": "donor", "cv": 31}, "Cannot make 31 folds"),
         ("tissue", {"test_size": 0.01}, "Cannot split"),

@@ -7,7 +7,7 @@ import bigex as bx
 from bigex.cli import main
 from bigex.learning.recipes import BUILT_IN, describe, load_recipe
 
-THREE_NN = "KNeighborsClassifier(n_neighbors=3)"
+LINEAR, THREE_NN = "LinearClassifier()", "KNeighborsClassifier(n_neighbors=3)"
 
 
 @pytest.fixture
@@ -44,7 +44,8 @@ def described(recipe):
     }.items(),
 )
 def test_built_in(name, steps):
-    assert described(load_recipe(name)) == [*([repr(step)] for step in steps), [THREE_NN]]
+    model = THREE_NN if name == "gtex" else LINEAR
+    assert described(load_recipe(name)) == [*([repr(step)] for step in steps), [model]]
 
 
 def test_the_help_names_every_built_in_recipe():
@@ -84,7 +85,7 @@ def test_lists_are_values_to_try_and_classifiers_are_alternatives(load):
 
 def test_a_file_from_windows(load):
     recipe = load('[[steps]]\r\nname = "Log2"\r\n', "utf-8-sig")
-    assert described(recipe) == [["Log2()"], [THREE_NN]]
+    assert described(recipe) == [["Log2()"], [LINEAR]]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,7 @@ def test_a_file_from_windows(load):
         ('{name="FeatureAgglomeration", memory="cache"}', "no argument 'memory'"),
         ('{name="NearestNeighbors"}', "neither transform"),
         ('{name="SVC"}, {name="Log2"}', "Put the classifiers last"),
+        ('{name="SVC"}, {name="SVR"}', "classifiers or regressors"),
         ('{name="SVC", incremental=true}', "no partial_fit"),
         ('"Log2"', "a table with a name"),
         (f'{{name="SVC", C={[*range(1, 201)]}, tol={[*range(1, 201)]}}}', "40,000 combinations"),

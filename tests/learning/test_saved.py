@@ -48,6 +48,7 @@ TRANSFORMERS = [
     *(bx.Blockwise(FactorAnalysis(2, tol=9)), bx.Blockwise(SelectKBest())),
 ]
 CLASSIFIERS = [
+    bx.LinearClassifier(),
     bx.KNeighborsClassifier(3, weights="distance", metric="cosine"),
     bx.Blockwise(SGDClassifier(), incremental=True),
     *map(bx.Blockwise, [SVC(), GaussianNB(), DecisionTreeClassifier(), RandomForestClassifier(2)]),
@@ -90,6 +91,7 @@ def forge(folder, old, new):
 
 def test_every_step_is_tested():
     steps = {name for name in dir(bx) if name[0].isupper()} - {"BigexError", "NearestNeighbors"}
+    steps -= {"Familiarity", "LinearRegressor"}  # saved in tests/steps/test_linear.py
     assert steps <= {type(step).__name__ for step in TRANSFORMERS + CLASSIFIERS}
 
 

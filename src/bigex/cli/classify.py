@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bigex.cli.shared import computes, recipe_option
+from bigex.cli.statistics import scale_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:
-    from bigex.learning.evaluation import Evaluation
+    from bigex.learning.evaluation import Classification, Regression
+
+AUTO = "auto"
 
 report_option = click.option(
     "--no-report", "report", flag_value=False, default=True, help="Write no report.html."
@@ -21,15 +24,26 @@ report_option = click.option(
 @click.argument("store")
 @click.option("--label", metavar="COLUMN", required=True, help="The annotation to predict.")
 @click.option("--out", metavar="DIR", required=True, help="The folder for the results.")
-@recipe_option(default="rnaseq")
+@recipe_option(default=AUTO)
 @click.option(
     "--test-size",
     metavar="SHARE",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    help="The share of samples to hold out.  [default: 0.3]",
+    help="The share of samples to hold out.  [default: 0.3, or 5 folds of a small cohort]",
 )
 @click.option("--cv", metavar="K", type=click.IntRange(min=2), help="Cross-validate in K folds.")
-@click.option("--groups", metavar="COLUMN", help="Keep each group, such as a donor, on one side.")
+@click.option(
+    "--groups",
+    metavar="COLUMN",
+    default="auto",
+    help="Keep each group on one side, or none.  [default: subjects that share their label]",
+)
+@click.option(
+    "--kind",
+    type=click.Choice(["classes", "measurement"], case_sensitive=False),
+    help="What the label is.  [default: found from its values]",
+)
+@scale_option
 @click.option(
     "--seed",
     metavar="N",
@@ -41,23 +55,22 @@ report_option = click.option(
 @click.option("--stages", "by_stage", is_flag=True, help="Also score after each step.")
 @report_option
 @computes
-def classify(store: str, out: str, overwrite: bool, test_size: float | None, **how: Any) -> None:
+def classify(store: str, out: str, overwrite: bool, **how: Any) -> None:
     """Fit a recipe to predict a label, and score it on samples that it has not seen.
 
-    Writes report.html, metrics.json, predictions.tsv, confusion.tsv and model/, and search.tsv if
-    the recipe lists values to try. A recipe with no classifier ends in 3 nearest neighbours.
+    With no other option, it picks its steps by the matrix's scale and ends in a linear model. A
+    measurement, such as age, is a regression. Writes report.html, metrics.json, predictions.tsv,
+    genes.tsv, confusion.tsv and model/, and search.tsv if the recipe lists values to try.
 
     \b
     Examples:
-      bigex classify gtex.zarr --label SMTSD --recipe gtex --out results
-      bigex classify gtex.zarr --label SMTSD --cv 5 --groups donor --out results
+      bigex classify cohort.zarr --label subtype --out results
+      bigex classify gtex.zarr --label SMTSD --recipe gtex --cv 5 --groups donor --out results
     """
     from bigex.store.location import redact
 
-    if test_size is not None:
-        if how["cv"] is not None:
-            raise BigexError("--cv tests every sample once, so it takes no --test-size. Keep one.")
-        how["test_size"] = test_size
+    if how["test_size"] is not None and how["cv"] is not None:
+        raise BigexError("--cv tests every sample once, so it takes no --test-size. Keep one.")
     command = shlex.join(["bigex", *map(redact, sys.argv[1:])])
     run_classify(store, out, command, overwrite=overwrite, **how)
 
@@ -68,21 +81,29 @@ def run_classify(
     command: str,
     *,
     overwrite: bool,
-    recipe: str,
+    recipe: str = AUTO,
+    scale: str | None = None,
     seed: int = 0,
     report: bool = True,
     **how: Any,
 ) -> None:
     """Classify a store, write the results and print the scores."""
+    from bigex.engine.budget import check_budget
     from bigex.learning import classification
+    from bigex.learning.defaults import default_recipe
     from bigex.learning.recipes import load_recipe
     from bigex.learning.results import REPORT, results_folder, write_results
+    from bigex.stats.scale import decide_scale
     from bigex.store.location import redact
     from bigex.store.reading import open_store
 
-    X, steps = open_store(store), load_recipe(recipe, seed=seed)
+    X = open_store(store)
+    named = None if recipe == AUTO else load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
-        result = classification.classify(X, recipe=steps, seed=seed, **how)
+        check_budget()
+        scale = decide_scale(X, scale)
+        steps = named or default_recipe(X, scale)
+        result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)
         if report:
             from bigex.report.page import render
@@ -91,23 +112,39 @@ def run_classify(
     click.echo(_summary(result))
 
 
-def _summary(result: "Evaluation") -> str:
-    folds = result.fold_accuracies
-    tested = "held-out samples" if folds is None else f"samples in {len(folds)} folds"
+def _summary(result: Any) -> str:
     rows = [("input", result.X.shape[1])]
     rows += [(stage.description, stage.n_genes) for stage in result.stages[:-1]]
     width = max(len(name) for name, _ in rows)
     lines = [f"{name:{width}}  {n_genes:>7,} genes" for name, n_genes in rows]
-    for row, accuracy in enumerate(result.stage_accuracies or []):
-        lines[row] += f"  accuracy {accuracy:.4f}"
-    return "\n".join(
-        [
-            *lines,
-            result.stages[-1].description,
-            "",
-            f"accuracy           {result.accuracy:.4f}  "
-            f"({result.right.sum():,} of {len(result.right):,} {tested})",
-            f"balanced accuracy  {result.balanced_accuracy:.4f}",
-            f"majority baseline  {result.baseline:.4f}",
-        ]
+    for row, score in enumerate(result.stage_scores or []):
+        lines[row] += f"  {result.measure} {score:.4f}"
+    scores = _of_regression(result) if result.measure == "r2" else _of_classes(result)
+    lines += [result.stages[-1].description, ""]
+    return "\n".join([*lines, *(f"{name:19}  {text}" for name, text in scores)])
+
+
+def _of_classes(result: "Classification") -> list[tuple[str, str]]:
+    optional = ("AUC", result.auc), ("log loss", result.log_loss)
+    return [
+        ("accuracy", f"{result.accuracy:.4f}  ({result.right.sum():,} of {result.tested})"),
+        _interval(result.interval, result.subjects),
+        ("balanced accuracy", f"{result.balanced_accuracy:.4f}"),
+        ("majority baseline", f"{result.baseline:.4f}"),
+        *((name, f"{score:.4f}") for name, score in optional if score is not None),
+    ]
+
+
+def _of_regression(result: "Regression") -> list[tuple[str, str]]:
+    return [
+        ("r2", f"{result.r2:.4f}  ({result.tested})"),
+        _interval(result.interval, result.subjects),
+        ("mean absolute error", f"{result.mean_absolute_error:.4g}"),
+        ("that of the mean", f"{result.baseline:.4g}"),
+    ]
+
+
+def _interval(ends: list[float], subjects: str | None) -> tuple[str, str]:
+    return "95% interval", "{:.4f} to {:.4f}".format(*ends) + (
+        f"  (by {subjects})" * bool(subjects)
     )

@@ -46,10 +46,8 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
     _show("convert", matrix, store, "--samples", table)
     convert(matrix, store, samples=table, overwrite=True)
 
-    command = _show("classify", store, "--label", "tissue", "--recipe", "gtex", "--out", results)
-    run_classify(
-        store, results, command, overwrite=True, recipe="gtex", label="tissue", report=report
-    )
+    command = _show("classify", store, "--label", "tissue", "--out", results)
+    run_classify(store, results, command, overwrite=True, label="tissue", report=report)
     say(f"\nThe results are in {results}." + report * " Open report.html there in a browser.")
 
 

@@ -1,14 +1,23 @@
 """``bigex predict``."""
 
+from typing import Any
+
 import click
 
 from bigex.cli.shared import computes, table_option
+from bigex.cli.statistics import scale_option
 
 
 @click.command()
 @click.argument("model")
 @click.argument("store")
 @table_option
+@click.option(
+    "--recenter",
+    is_flag=True,
+    help="Standardize genes by STORE's own means and deviations, for another platform.",
+)
+@scale_option
 @click.option(
     "--fill", metavar="VALUE", type=float, help="The value of the genes that STORE lacks."
 )
@@ -19,10 +28,11 @@ from bigex.cli.shared import computes, table_option
     help="With --fill, the least share of the model's genes that STORE must have.",
 )
 @computes
-def predict(
-    model: str, store: str, out: str, fill: float | None, min_overlap: float | None, overwrite: bool
-) -> None:
+def predict(model: str, store: str, out: str, overwrite: bool, **how: Any) -> None:
     """Apply a saved model to the samples of a store, matching genes by id.
+
+    Writes each sample's predicted class, its probability, the runner-up, and whether the sample is
+    unfamiliar: unlike the training data, and so not to be trusted.
 
     Genes may come in any order, with others among them, and under other Ensembl versions. Missing
     genes are an error, unless --fill and --min-overlap are given.
@@ -32,11 +42,10 @@ def predict(
       bigex predict results/model cohort.zarr --out tissues.tsv
     """
     from bigex.formats.spreadsheet import write_table
-    from bigex.learning.prediction import predict_saved
+    from bigex.learning import prediction
     from bigex.store.atomic import replacing_file
     from bigex.store.reading import open_store
 
     X = open_store(store)
     with replacing_file(out, overwrite=overwrite) as path:
-        table = predict_saved(model, X, fill=fill, min_overlap=min_overlap)
-        write_table(table, path, overwrite=False)
+        write_table(prediction.predict(model, X, **how), path, overwrite=False)

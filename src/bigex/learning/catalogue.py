@@ -25,11 +25,11 @@ def find_estimator(name: str) -> Any:
         return found
     hint = suggest(bare, [*_sklearn_estimators(), *public_steps()])
     raise BigexError(
-        f"{name!r} is neither a step of bigex nor a classifier or transformer of scikit-learn. "
+        f"{name!r} is neither a step of bigex nor a model or transformer of scikit-learn. "
         + (hint if hint.endswith("?") else suggest(bare, public_steps()))
     )
 
 
 @functools.cache
 def _sklearn_estimators() -> dict[str, Any]:
-    return dict(all_estimators(["classifier", "transformer"]))
+    return dict(all_estimators(["classifier", "regressor", "transformer"]))

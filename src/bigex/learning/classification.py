@@ -12,24 +12,29 @@ from sklearn.base import clone
 
 from bigex.engine.bands import collect_if_small
 from bigex.engine.budget import check_budget
-from bigex.errors import BigexError, name_some
-from bigex.learning.evaluation import Evaluation
-from bigex.learning.fitting import Stage, fit_stages, measured
+from bigex.errors import BigexError
+from bigex.learning.defaults import default_recipe
+from bigex.learning.evaluation import Classification, Evaluation, Regression
+from bigex.learning.fitting import Stage, fit_model, fit_stages, measured
+from bigex.learning.genes import leading_genes
+from bigex.learning.labels import default_folds, labelled_samples, splitter_for
 from bigex.learning.recipes import Recipe, step_name
 from bigex.learning.search import search
 from bigex.learning.splitter import Fold, Splitter
+from bigex.learning.verdicts import MOST_SCORES, Verdicts, ask
 from bigex.progress import doing, say, track
-from bigex.stats.groups import remark_on_spellings
-from bigex.steps.annotations import per_sample
-from bigex.steps.ids import Rows
-from bigex.steps.labelled import coordinate, samples_first, take_samples
+from bigex.stats.scale import decide_scale
+from bigex.steps.familiarity import Familiarity
+from bigex.steps.labelled import samples_first, take_samples
+
+TEST_SIZE = 0.3
 
 
 @dataclass(frozen=True)
 class Trial:
     """What one fold predicts: with all the steps, and with only the first few if asked."""
 
-    predicted: NDArray[Any]
+    verdicts: Verdicts
     after_stages: list[NDArray[Any] | None]
     search: pd.DataFrame | None
 
@@ -37,69 +42,93 @@ class Trial:
 def classify(
     X: xr.DataArray,
     label: str,
-    recipe: Recipe,
+    recipe: Recipe | None = None,
     *,
-    test_size: float = 0.3,
+    test_size: float | None = None,
     cv: int | None = None,
-    groups: str | None = None,
+    groups: str | None = "auto",
+    kind: str | None = None,
+    scale: str | None = None,
     seed: int = 0,
     by_stage: bool = False,
-) -> Evaluation:
+) -> Any:
     """Fit a recipe and score it on samples that it has not seen.
+
+    Gives a ``Classification``, or for a measurement a ``Regression``.
 
     Parameters
     ----------
     label
         The coordinate to predict. Samples with none are left out and counted.
+    recipe
+        By default, the steps that suit the matrix's scale, and then the linear model.
     test_size
         The share or number of samples to hold out, stratified by the label.
     cv
         Cross-validate in this many folds instead, and then fit the model on all the samples.
-        Every fold refits every step, and makes its own search.
+        Every fold refits every step, and makes its own search. With neither, a small cohort has
+        5 folds, and a large one holds out 30%.
     groups
         A coordinate, such as the donor, no value of which is on both sides of any split.
+        ``"auto"`` keeps subjects together where they share their label, and ``"none"`` does not.
+    kind, scale
+        Override what the label and the matrix are found to be.
     by_stage
-        Also score the classifier on the input and after each step.
+        Also score the model on the input and after each step.
 
     Examples
     --------
     >>> import bigex as bx
-    >>> from bigex.learning.recipes import load_recipe
-    >>> result = classify(bx.simulate(200, 500, random_state=0), "family", load_recipe("log2"))
+    >>> result = classify(bx.simulate(200, 500, random_state=0), "family", test_size=0.3)
     >>> len(result.predictions), result.accuracy > 0.9 > result.baseline
     (60, True)
     """
     check_budget()
     X = samples_first(X)
-    labelled, splitter = _labelled(X, label, groups, seed)
+    kind = kind or (recipe.kind if recipe else None)
+    labelled, y, is_measured = labelled_samples(X, label, kind)
+    splitter, subjects = splitter_for(labelled, label, y, is_measured, groups, seed)
+    scale = decide_scale(X, scale)
+    recipe = (recipe or default_recipe(X, scale)).predicting(label, is_measured)
+    recipe.check(X, scale)
     labelled = labelled.copy(deep=False, data=collect_if_small(labelled.data))
-    recipe.check(labelled)
+
+    if cv is None and test_size is None:
+        cv = default_folds(splitter)
+    folds = [splitter.hold_out(test_size or TEST_SIZE)] if cv is None else splitter.folds(cv)
+    tested = np.concatenate([held_out for _, held_out in folds])
+    kept = _scored_in_full(splitter, tested)
     if cv is None:
-        folds = [splitter.hold_out(test_size)]
         train, test = (take_samples(labelled, rows) for rows in folds[0])
         own = splitter.take(folds[0][0])
         stages, table = _fit(recipe, train, own)
         with measured() as testing:
-            trials = [_try(stages, None, train, test, own.labels, by_stage)]
+            trials = [_try(stages, None, (train, own), (test, y[tested], kept[tested]), by_stage)]
     else:
-        folds, train, test = splitter.folds(cv), labelled, None
+        train, test, own = labelled, None, splitter
         with measured() as testing:
-            trials = _cross_validate(recipe, labelled, splitter, folds, by_stage)
+            trials = _cross_validate(recipe, labelled, splitter, folds, kept, by_stage)
         stages, table = _fit(recipe, train, splitter)
+    if not hasattr(final := stages[-1].step, "familiarity_"):
+        classes = None if is_measured else own.labels
+        final.familiarity_ = Familiarity().fit(stages[-1].features.data, classes, own.groups)
 
-    tested = np.concatenate([held_out for _, held_out in folds])
-    truth = splitter.labels[tested]
-    predictions = pd.DataFrame(
-        {"label": truth, "predicted": np.concatenate([trial.predicted for trial in trials])},
-        index=labelled[labelled.dims[0]].to_index()[tested],
-    )
+    order = tested.argsort()
+    predictions = pd.concat([trial.verdicts.table for trial in trials])
+    predictions = predictions.filter(["predicted", "probability"])
+    predictions = predictions.set_axis(labelled[labelled.dims[0]].to_index()[tested])
+    predictions.insert(0, "label", y[tested])
     if cv is not None:
         predictions["fold"] = np.repeat(range(1, len(folds) + 1), [len(f[1]) for f in folds])
     searches = {n: t.search for n, t in enumerate(trials, start=1) if t.search is not None}
-    return Evaluation(
+    result: type[Evaluation] = Regression if is_measured else Classification
+    return result(
         X=X,
         label=label,
-        groups=groups,
+        scale=scale,
+        groups=None if splitter.groups is None or subjects is None else subjects.name,
+        subjects=subjects.name if subjects else None,
+        tested_subjects=None if subjects is None else subjects.codes[tested[order]],
         seed=seed,
         recipe=recipe,
         n_unlabelled=len(X) - len(labelled),
@@ -107,92 +136,80 @@ def classify(
         test=test,
         stages=stages,
         testing=testing,
-        predictions=predictions.iloc[tested.argsort()],
-        baseline=sum(_majority_hits(splitter.labels, *fold) for fold in folds) / len(tested),
+        predictions=predictions.iloc[order],
+        guesses=np.concatenate([splitter.guesses(*fold) for fold in folds])[order],
+        genes=leading_genes(stages, train, label, own.labels),
         search=table,
         fold_searches=pd.concat(searches, names=["fold"]).reset_index(0) if searches else None,
-        stage_accuracies=_stage_accuracies(trials, truth) if by_stage else None,
+        stage_scores=_stage_scores(trials, splitter.take(tested)) if by_stage else None,
+        **({} if is_measured else _class_scores(trials, y[tested][kept[tested]])),
     )
 
 
+def _scored_in_full(splitter: Splitter, tested: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Marks the samples whose scores for all the classes are kept: every one, if they are few."""
+    n_classes = 1 if splitter.measured else len(set(splitter.labels))
+    kept = np.zeros(len(splitter.labels), bool)
+    kept[np.random.default_rng(0).permutation(tested)[: MOST_SCORES // n_classes]] = True
+    return kept
+
+
 def _cross_validate(
-    recipe: Recipe, X: xr.DataArray, splitter: Splitter, folds: Sequence[Fold], by_stage: bool
+    recipe: Recipe,
+    X: xr.DataArray,
+    splitter: Splitter,
+    folds: Sequence[Fold],
+    kept: NDArray[np.bool_],
+    by_stage: bool,
 ) -> list[Trial]:
     trials = []
     with doing("Cross-validating"), track() as report:
-        for fold in folds:
-            (train, test), own = (take_samples(X, rows) for rows in fold), splitter.take(fold[0])
-            trials.append(_try(*_fit(recipe, train, own), train, test, own.labels, by_stage))
+        for fitted, tested in folds:
+            train = take_samples(X, fitted), splitter.take(fitted)
+            test = take_samples(X, tested), splitter.labels[tested], kept[tested]
+            trials.append(_try(*_fit(recipe, *train), train, test, by_stage))
             report(len(trials) / len(folds))
     return trials
 
 
-def _labelled(
-    X: xr.DataArray, label: str, groups: str | None, seed: int
-) -> tuple[xr.DataArray, Splitter]:
-    """The samples that have a label, and their splitter."""
-    labels = coordinate(X, label).to_numpy()
-    if groups == label:
-        raise BigexError(
-            f"With the label {label!r} as the groups, no tested class would be trained on. Group "
-            "by something else, such as the donor."
-        )
-    known = np.flatnonzero(pd.notna(labels))
-    if len(known) < len(X):
-        say(f"Left out {len(X) - len(known):,} of {len(X):,} samples, which have no {label}.")
-    labels = labels[known]
-    if labels.dtype.kind == "f":  # whole numbers become floats when some are missing
-        if not np.isfinite(labels).all() or (labels != labels.round()).any():
-            raise BigexError(
-                f"{label!r} holds measurements such as {labels[np.modf(labels)[0].argmax()]:g}, "
-                "not classes. Choose a column of categories."
-            )
-        labels = labels.astype(np.int64)
-    classes, counts = np.unique(labels, return_counts=True)
-    if np.count_nonzero(counts > 1) < 2:
-        raise BigexError(
-            f"Classifying needs two classes of at least two samples, but {label!r} has "
-            f"{len(classes):,} value(s) in {len(labels):,} samples. Choose another column."
-        )
-    remark_on_spellings(classes)
-    if len(lone := classes[counts == 1]):
-        say(f"A class of one sample cannot be both learned and tested: {name_some(lone)}.")
-    X = X if len(known) == len(X) else take_samples(X, known)
-    return X, Splitter(labels, None if groups is None else per_sample(X, groups, "group"), seed)
-
-
 def _fit(recipe: Recipe, X: xr.DataArray, splitter: Splitter) -> tuple[list[Stage], Any]:
     found = search(recipe.levels, X, splitter)
-    return fit_stages(found.steps, X, splitter.labels), found.table
+    return fit_stages(found.steps, X, splitter), found.table
 
 
-def _try(stages: list[Stage], table: Any, train: Any, test: Any, y: Any, by_stage: bool) -> Trial:
-    *steps, final = stages
+def _try(stages: list[Stage], table: Any, training: Any, testing: Any, by_stage: bool) -> Trial:
+    (*steps, final), (train, splitter), (test, labels, kept) = stages, training, testing
     partial: list[NDArray[Any] | None] = []
     for stage in steps:
         if by_stage:
-            partial.append(_predict_early(final.step, train, y, test, stage.name))
+            partial.append(_predict_early(final.step, train, splitter, test, stage.name))
         train, test = stage.data, stage.step.transform(test)
-    predicted = final.step.predict(test)
-    return Trial(predicted, [*partial, predicted], table)
+    verdicts = ask(final.step, test, labels, kept)
+    return Trial(verdicts, [*partial, verdicts.table["predicted"].to_numpy()], table)
 
 
-def _predict_early(classifier: Any, train: Any, y: Any, test: Any, before: str) -> Any:
+def _predict_early(model: Any, train: Any, splitter: Splitter, test: Any, before: str) -> Any:
     try:
-        return clone(classifier).fit(train, y).predict(test)
+        return fit_model(clone(model), train, splitter).predict(test)
     except BigexError as error:
-        say(f"{step_name(classifier)} has no accuracy before {before}. {error}")
+        say(f"{step_name(model)} has no score before {before}. {error}")
         return None
 
 
-def _stage_accuracies(trials: list[Trial], truth: NDArray[Any]) -> list[float]:
+def _stage_scores(trials: list[Trial], tested: Splitter) -> list[float]:
     by_stage = zip(*(trial.after_stages for trial in trials), strict=True)
     return [
-        np.nan if any(p is None for p in parts) else float(np.mean(np.concatenate(parts) == truth))
+        np.nan if any(p is None for p in parts) else tested.score(np.concatenate(parts))
         for parts in by_stage
     ]
 
 
-def _majority_hits(labels: NDArray[Any], train: Rows, test: Rows) -> int:
-    classes, counts = np.unique(labels[train], return_counts=True)
-    return int(np.count_nonzero(labels[test] == classes[counts.argmax()]))
+def _class_scores(trials: list[Trial], labels: NDArray[Any]) -> dict[str, Any]:
+    """What every fold's model could give. A search may choose another kind in each."""
+    scores = [t.verdicts.scores for t in trials if t.verdicts.scores is not None]
+    chances = [t.verdicts.of_label for t in trials if t.verdicts.of_label is not None]
+    alike = len(scores) == len(trials) and len(chances) in (0, len(trials))
+    return {
+        "of_label": np.concatenate(chances) if len(chances) == len(trials) else None,
+        "scores": pd.concat(scores).set_axis(labels).sort_index(axis=1) if alike else None,
+    }

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import psutil
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
-from bigex.learning.recipes import describe, step_name
+from bigex.learning.recipes import describe, is_model, step_name
+from bigex.learning.splitter import Splitter
 
 SECONDS_BETWEEN_READINGS = 0.02
 
@@ -25,7 +27,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Stage:
-    """A fitted step, and the training data as it leaves the step, or enters the classifier."""
+    """A fitted step, and the training data as it leaves the step, or enters the model."""
 
     step: Any
     data: Any
@@ -40,21 +42,33 @@ class Stage:
         return describe(self.step)
 
     @property
+    def features(self) -> Any:
+        """``data``, from the model's own copy if it has staged one."""
+        training = getattr(self.step, "training_", None)
+        return self.data if training is None else self.data.copy(deep=False, data=training.matrix)
+
+    @property
     def n_genes(self) -> int:
         return int(self.data.shape[1])
 
 
-def fit_stages(steps: Sequence[Any], X: Any, y: Any) -> list[Stage]:
+def fit_stages(steps: Sequence[Any], X: Any, splitter: Splitter) -> list[Stage]:
     """Fit a copy of each step on what the one before gives."""
     stages = []
     for step in map(clone, steps):
         with measured() as cost:
-            if is_classifier(step):
-                step.fit(X, y)
+            if is_model(step):
+                fit_model(step, X, splitter)
             else:
-                X = step.fit_transform(X, y)
+                X = step.fit_transform(X, splitter.labels)
         stages.append(Stage(step, X, cost))
     return stages
+
+
+def fit_model(model: Any, X: Any, splitter: Splitter) -> Any:
+    """A model that tunes itself must keep together the subjects that the splits do."""
+    told = {"groups": splitter.groups} if has_fit_parameter(model, "groups") else {}
+    return model.fit(X, splitter.labels, **told)
 
 
 @contextmanager

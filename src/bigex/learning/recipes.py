@@ -4,12 +4,13 @@ import inspect
 import math
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
@@ -17,7 +18,7 @@ from bigex.learning.catalogue import find_estimator
 from bigex.stats.scale import refuse_logged, refuse_logging_twice
 from bigex.steps.base import Role, Step, roles_of
 from bigex.steps.blockwise import Blockwise
-from bigex.steps.neighbours import KNeighborsClassifier
+from bigex.steps.linear import LinearClassifier, LinearRegressor
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("built_in").glob("*.toml"))}
 MOST_CANDIDATES = 10_000
@@ -42,31 +43,57 @@ class Choice:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The alternatives for each transforming step, in order, and then for the classifier."""
+    """The alternatives for each transforming step, in order, and then for the model, if named."""
 
     name: str
     steps: tuple[tuple[Choice, ...], ...]
-    classifiers: tuple[Choice, ...]
+    models: tuple[Choice, ...]
     refuse_logged: bool = False
 
     @property
     def levels(self) -> tuple[tuple[Choice, ...], ...]:
         """The alternatives at each position of the whole pipeline."""
-        return (*self.steps, self.classifiers)
+        return (*self.steps, self.models or (Choice(LinearClassifier()),))
 
     @property
     def n_candidates(self) -> int:
         return math.prod(map(len, self.levels))
 
+    @property
+    def kind(self) -> str | None:
+        """A recipe that names a regressor takes any numbers for a measurement."""
+        return "measurement" if self.models and is_regressor(self.models[0].step) else None
+
+    def predicting(self, label: str, is_measured: bool) -> Self:
+        """The recipe for an evaluation. Refuses a step that would see the label by a side door."""
+        for choice in (choice for level in self.levels for choice in level):
+            if label in getattr(get_tags(choice.step), "annotations", ()):
+                raise BigexError(
+                    f"{describe(choice.step)} reads {label!r}, which is the label. It would be "
+                    "shown the answer for each tested sample, and the score would mean nothing. "
+                    f"Take {label!r} out of its arguments."
+                )
+        if not self.models:
+            linear = LinearRegressor() if is_measured else LinearClassifier()
+            return replace(self, models=(Choice(linear),))
+        if is_measured != is_regressor(model := self.models[0].step):
+            found = "is a measurement" if is_measured else "is classes"
+            raise BigexError(
+                f"{label!r} {found}, which {step_name(model)} in the recipe {self.name!r} cannot "
+                "predict. Leave the model out of the recipe to get the linear one"
+                + (", or pass --kind classes if the numbers name classes." if is_measured else ".")
+            )
+        return self
+
     def check(self, X: Any, scale: str | None = None) -> None:
-        """Refuse input that the recipe is not for."""
+        """Refuse input that the recipe is not for. ``scale`` is that of ``X``, if it is known."""
         if self.refuse_logged:
             refuse_logged(X, f"The recipe {self.name!r}", "Use the recipe 'logged'.", scale)
         steps = [choice.step for choice, *_ in self.steps]
         refuse_logging_twice(steps, X, f"The recipe {self.name!r}", scale)
 
     def transform(self, X: Any, y: Any = None, *, scale: str | None = None) -> Any:
-        """Fit every step but the classifier on ``X``, and give the result, lazily if ``X`` is."""
+        """Fit every step but the model on ``X``, and give the result, lazily if ``X`` is."""
         if varied := [name for first, *rest in self.steps if rest for name in first.searched]:
             raise BigexError(
                 f"{self.name} lists several values for {varied[0]}, and only `bigex classify` can "
@@ -91,7 +118,7 @@ def load_recipe(recipe: str | Path, *, seed: int = 0) -> Recipe:
     """Read a built-in recipe or a TOML file. ``seed`` is each ``random_state`` that it leaves open.
 
     >>> [choice.step for [choice] in load_recipe("log2").levels]
-    [Log2(), KNeighborsClassifier(n_neighbors=3)]
+    [Log2(), LinearClassifier()]
     """
     path = BUILT_IN.get(str(recipe), Path(recipe).expanduser())
     if not path.exists() or path.is_dir():
@@ -126,20 +153,25 @@ def _parse(document: dict[str, Any], name: str, seed: int) -> Recipe:
     for number, entry in enumerate(entries, start=1):
         try:
             choices = _choices(entry, seed)
-            if is_classifier(choices[0].step):
+            if is_model(choices[0].step):
                 models += choices
+                if is_classifier(models[0].step) != is_classifier(models[-1].step):
+                    raise BigexError("A recipe tries classifiers or regressors. Keep one kind.")
             elif models:
-                raise BigexError("It follows a classifier. Put the classifiers last.")
+                raise BigexError("It follows a model. Put the classifiers last, or the regressors.")
             else:
                 steps.append(choices)
         except BigexError as error:
             raise BigexError(f"{name}, step {number}: {error}") from error
     if len({step_name(model.step) for model in models}) > 1 or _repeats(models):
         models = [Choice(m.step, {"classifier": describe(m.step), **m.searched}) for m in models]
-    default = (Choice(KNeighborsClassifier(3)),)
-    recipe = Recipe(name, tuple(steps), tuple(models) or default, refusing)
+    recipe = Recipe(name, tuple(steps), tuple(models), refusing)
     _limit(recipe.n_candidates)
     return recipe
+
+
+def is_model(step: Any) -> bool:
+    return bool(is_classifier(step) or is_regressor(step))
 
 
 def step_name(step: Any) -> str:
@@ -208,8 +240,8 @@ def _build(kind: Any, arguments: dict[str, Any], seed: int) -> Any:
         )
         step = Blockwise(kind(**seeded | arguments), **wrapping)
     step.check()
-    if not (is_classifier(step) or hasattr(step, "transform")):
-        raise BigexError(f"{kind.__name__} can neither transform new samples nor classify them.")
+    if not (is_model(step) or hasattr(step, "transform")):
+        raise BigexError(f"{kind.__name__} can neither transform new samples nor predict them.")
     return step
 
 

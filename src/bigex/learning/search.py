@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from bigex.engine.bands import collect_if_small
-from bigex.engine.staging import stage
 from bigex.errors import BigexError
+from bigex.learning.fitting import fit_model
 from bigex.learning.recipes import Choice
 from bigex.learning.splitter import Splitter
+from bigex.learning.verdicts import staged
 from bigex.progress import doing, track
 from bigex.steps.labelled import take_samples
 
@@ -33,7 +34,7 @@ class Search:
 
 
 def search(levels: Levels, X: xr.DataArray, splitter: Splitter) -> Search:
-    """Find the candidate of the best mean accuracy on folds of ``X``. The first wins a tie."""
+    """Find the candidate of the best mean score on folds of ``X``. The first wins a tie."""
     candidates = list(product(*levels))
     if len(candidates) == 1:
         return Search([choice.step for choice in candidates[0]], None)
@@ -48,31 +49,36 @@ def search(levels: Levels, X: xr.DataArray, splitter: Splitter) -> Search:
     with doing(f"Searching {len(candidates):,} candidates"), track() as report:
         for fold, (train, test) in enumerate(folds):
             sides = take_samples(X, train), take_samples(X, test)
-            for candidate, predicted in enumerate(_predictions(levels, *sides, y[train])):
-                scores[fold, candidate] = np.mean(predicted == y[test])
+            for candidate, predicted in enumerate(
+                _predictions(levels, *sides, splitter.take(train))
+            ):
+                if splitter.measured:  # against the spread of all, as a fold may have one sample
+                    scores[fold, candidate] = 1 - np.mean((predicted - y[test]) ** 2) / y.var()
+                else:
+                    scores[fold, candidate] = splitter.take(test).score(predicted)
                 report((fold + (candidate + 1) / len(candidates)) / len(folds))
 
     best = int(scores.mean(0).round(12).argmax())
     settings = [{k: v for choice in row for k, v in choice.searched.items()} for row in candidates]
+    measure = "r2" if splitter.measured else "accuracy"
+    found = {measure: scores.mean(0), f"{measure}_std": scores.std(0)}
     table = pd.DataFrame(settings, dtype=object).assign(
-        accuracy=scores.mean(0), accuracy_std=scores.std(0), chosen=np.arange(len(settings)) == best
+        **found, chosen=np.arange(len(settings)) == best
     )
     return Search([choice.step for choice in candidates[best]], table)
 
 
-def _kept(X: xr.DataArray) -> xr.DataArray:
-    """The same matrix, computed once for the several readers that follow."""
-    return X.copy(deep=False, data=stage(collect_if_small(X.data)).matrix)
-
-
-def _predictions(levels: Levels, train: Any, test: Any, y: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def _predictions(levels: Levels, train: Any, test: Any, own: Splitter) -> Iterator[NDArray[Any]]:
     """What each candidate predicts, in the order of ``product``, by a walk down their tree."""
     choices, *rest = levels
     if len(choices) > 1:
-        train, test = _kept(train), _kept(test)
+        train, test = (
+            staged(X.copy(deep=False, data=collect_if_small(X.data))) for X in (train, test)
+        )
     for choice in choices:
         step = clone(choice.step)
         if rest:
-            yield from _predictions(rest, step.fit_transform(train, y), step.transform(test), y)
+            fitted = step.fit_transform(train, own.labels)
+            yield from _predictions(rest, fitted, step.transform(test), own)
         else:
-            yield step.fit(train, y).predict(test)
+            yield fit_model(step, train, own).predict(test)

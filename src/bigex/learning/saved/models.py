@@ -42,7 +42,8 @@ def save_model(
     overwrite
         Whether to replace an earlier model. No other folder is ever replaced.
     about
-        Plain JSON facts to keep in the manifest.
+        Plain JSON facts to keep in the manifest, which a loaded model has as ``about_``. With
+        ``{"scale": "counts"}``, or ``"log"`` or ``"linear"``, ``predict`` checks a cohort's scale.
 
     Examples
     --------
@@ -66,7 +67,7 @@ def save_model(
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "created_by": f"bigex {__version__}",
-            "about": dict(about or {}),
+            "about": getattr(model, "about_", {}) | dict(about or {}),
             "model": encode(model, PartWriter(folder)),
         }
         manifest["crc32c"] = _checksum(manifest)
@@ -90,6 +91,8 @@ def load_model(path: Where) -> Any:
         raise damaged(folder, fault.rstrip(".")) from error
     if not hasattr(model, "fit"):
         raise damaged(folder, "it holds no estimator")
+    if manifest["about"]:
+        model.about_ = manifest["about"]
     return model
 
 
