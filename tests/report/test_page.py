@@ -97,7 +97,10 @@ def test_labels_and_ids_are_shown_as_text(page, results):
     assert page.locator(".legend li").all_inner_texts() == [IMAGE, SCRIPT]
     assert {row[0] for row in cells(page, ".classes")} == {IMAGE, SCRIPT}
     assert page.locator(".confusion th[scope=row]").last.get_attribute("title") == SCRIPT
-    assert page.locator("polyline title").first.text_content() == "</title><script>0</script>"
+    assert (
+        page.locator("#densities polyline title").first.text_content()
+        == "</title><script>0</script>"
+    )
     assert "<b>.zarr" in page.inner_text("#input")
 
 
@@ -111,9 +114,19 @@ def test_the_numbers_follow_from_the_predictions(page, results, n_classes):
     recalls = counts.diagonal() / counts.sum(1)
 
     scores = counts.trace() / counts.sum(), metrics["baseline_accuracy"], recalls.mean()
-    assert page.locator(".scores b").all_inner_texts() == [f"{score:.1%}" for score in scores]
+    *shares, auc = page.locator(".scores b").all_inner_texts()
+    assert (shares, auc) == ([f"{score:.1%}" for score in scores], f"{metrics['auc']:.3f}")
+    assert "{:.1%} to {:.1%}".format(*metrics["accuracy_interval"]) in page.inner_text("#scores")
+    assert page.locator("#certainty polyline").count() == (53 if n_classes == 53 else 1)
+    genes = pd.read_csv(folder / "genes.tsv", sep="\t")
+    assert page.locator(".genes td").first.text_content() == genes["gene"][0]
+    order = page.locator("section").evaluate_all("all => all.map(section => section.id)")
+    assert order[:5] == ["scores", "certainty", "classes", "confusion", "genes"]
+    assert order[-2:] == ["steps", "reproduce"]
     assert [[int(n or 0) for n in row[1:]] for row in cells(page, ".confusion")] == counts.tolist()
-    assert [row[2] for row in cells(page, ".classes")] == [f"{r:.1%}" for r in sorted(recalls)]
+    assert [row[2] for row in cells(page, ".classes") if row[2] != "Accuracy"] == [
+        f"{r:.1%}" for r in sorted(recalls)
+    ]
     steps = [[step["step"], str(step["n_genes"])] for step in metrics["steps"]]
     assert [row[:2] for row in cells(page, "#steps")[1:-1]] == steps
     assert page.inner_text("pre") == metrics["command"]
@@ -129,6 +142,20 @@ def test_pointing_at_a_class_fades_the_others(page, results):
     assert "Organ - Liver" in names
 
 
+def test_a_regression_has_its_own_scores_and_plot(page, X, tmp_path):
+    X = X.assign_coords({LABEL: ("sample", np.log2(X.values + 1)[:, :30].mean(1))})
+    recipe = 'steps = [{ name = "Log2" }, { name = "Ridge", alpha = [100, 1000] }]'
+    folder = classify(X, tmp_path, "--label", LABEL, "--stages", recipe=recipe)
+    page.goto((folder / "report.html").as_uri())
+    metrics = json.loads((folder / "metrics.json").read_text())
+    shown = [float(text) for text in page.locator(".scores b").all_inner_texts()]
+    names = "r2", "mean_absolute_error", "baseline_mean_absolute_error"
+    assert shown == pytest.approx([metrics[name] for name in names], rel=0.01)
+    assert page.locator("#predictions circle").count() == metrics["n_test"]
+    assert page.locator("script, img, i, u").count() == 0
+    assert page.locator(".legend li").count() == 4
+
+
 def test_no_report(X, tmp_path):
     folder = classify(X, tmp_path, "--label", "family", "--recipe", "log2", "--no-report")
     assert (folder / "metrics.json").exists()
@@ -138,7 +165,10 @@ def test_no_report(X, tmp_path):
 def test_data_that_cannot_be_drawn_still_gets_its_results(X, tmp_path):
     gaps = X.where(X > 0).assign_coords(pair=("sample", np.arange(500) // 4))
     recipe = 'steps = [{ name = "DecisionTreeClassifier", max_depth = 1 }]'
-    text = (classify(gaps, tmp_path, "--label", "pair", recipe=recipe) / "report.html").read_text()
-    assert "cannot be drawn from the classifier's input" in text
+    text = (
+        classify(gaps, tmp_path, "--label", "pair", "--kind", "classes", recipe=recipe)
+        / "report.html"
+    ).read_text()
+    assert "cannot be drawn from the model's input" in text
     assert "too many classes to draw" in text
-    assert text.count("<polyline") == 10
+    assert text.partition('id="densities"')[2].count("<polyline") == 10

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from bigex.engine.bands import collect, take_rows
 from bigex.engine.staging import stage
 from bigex.errors import BigexError
-from bigex.learning.evaluation import Evaluation
+from bigex.learning.evaluation import Evaluation, Regression
 from bigex.learning.recipes import step_name
 from bigex.report.curves import SAMPLES, densities, spread
-from bigex.report.styles import COLOURS, Group, axis_name, by_class
+from bigex.report.styles import COLOURS, Group, axis_name, by_class, by_range
 from bigex.steps.base import Role, roles_of
 from bigex.steps.labelled import coordinate, take_samples, unwrap
 from bigex.steps.pca import PCA
@@ -97,25 +97,29 @@ def density_panels(result: Evaluation) -> list[DensityPanel]:
     panels = []
     for title, side in curves.items():
         x = Axis(side.scale, ends.min(), ends.max())
-        traces = (_trace(x.percent(side.grid), y.percent(row)) for row in side.heights)
+        traces = (trace(x.percent(side.grid), y.percent(row)) for row in side.heights)
         lines = list(zip(unwrap(few).samples, COLOURS, traces, strict=False))
         panels.append(DensityPanel(title, x, y, lines))
     return panels
 
 
 def pca_scatter(result: Evaluation) -> Scatter:
-    """Two principal components of what the classifier was given, for a bounded set of samples."""
+    """Two principal components of what the model was given, for a bounded set of samples."""
     final = result.stages[-1]
     if final.n_genes == 1:
         raise BigexError("It has only one feature.")
-    data = unwrap(final.data)
+    data = unwrap(final.features)
     labels = coordinate(result.train, result.label).to_numpy()
     most = int(np.clip(PCA_VALUES // final.n_genes, LEAST_POINTS, MOST_POINTS))
-    rows = _from_every_class(labels, most)
-    if hasattr(final.step, "training_"):  # it has staged its input already
-        values = take_rows(final.step.training_.matrix, rows)
+    if isinstance(result, Regression):
+        rows = spread(len(labels), most)
+        groups = by_range(labels[rows].astype(float))
     else:
-        values = stage(take_rows(data.values, rows)).matrix
+        rows = _from_every_class(labels, most)
+        groups = by_class(labels[rows])
+    values = take_rows(data.values, rows)
+    if not hasattr(final.step, "training_"):  # which has staged its input already
+        values = stage(values).matrix
 
     model = PCA(2)
     scores = collect(model.fit_transform(values))
@@ -125,7 +129,7 @@ def pca_scatter(result: Evaluation) -> Scatter:
     )
     positions = x.percent(scores[:, 0]), (100 - y.percent(scores[:, 1])).round(2)
     points = list(zip(np.asarray(data.samples)[rows], *positions, strict=True))
-    return Scatter(x, y, points, by_class(labels[rows]))
+    return Scatter(x, y, points, groups)
 
 
 def _from_every_class(labels: NDArray[Any], most: int) -> NDArray[np.intp]:
@@ -136,5 +140,5 @@ def _from_every_class(labels: NDArray[Any], most: int) -> NDArray[np.intp]:
     return np.union1d(firsts, others[spread(len(others), most - len(firsts))])
 
 
-def _trace(x: NDArray[Any], y: NDArray[Any]) -> str:
+def trace(x: NDArray[Any], y: NDArray[Any]) -> str:
     return " ".join(f"{a:g},{100 - b:.4g}" for a, b in zip(x.tolist(), y.tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""The report of a classification: one HTML file, with no script and nothing to fetch."""
+"""The report of ``bigex classify``: one HTML file, with no script and nothing to fetch."""
 
 import math
 import platform
@@ -12,13 +12,17 @@ import pandas as pd
 
 from bigex import __version__
 from bigex.errors import BigexError
-from bigex.learning.evaluation import Evaluation
+from bigex.learning.evaluation import Classification, Evaluation, Regression
 from bigex.progress import doing
 from bigex.report.charts import density_panels, pca_scatter
-from bigex.report.styles import MOST_CLASSES, back_to_front
+from bigex.report.scores import calibration_panel, gene_lists, regression_panel, roc_panel
+from bigex.report.styles import MOST_CLASSES, MOST_NAMED_CURVES, back_to_front
+from bigex.stats.scale import HOLDS
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "xarray", "dask", "zarr", "scikit-learn")
 MOST_MISTAKES, MOST_CANDIDATES = 8, 15
+#: Beyond this many classes, the rest are folded away.
+MOST_OPEN = 12
 
 
 def environment() -> jinja2.Environment:
@@ -44,28 +48,49 @@ def versions() -> dict[str, str]:
     return own | {name: version(name) for name in LIBRARIES}
 
 
-def render(result: Evaluation, store: str, command: str) -> bytes:
+def render(result: Classification | Regression, store: str, command: str) -> bytes:
     """The page for ``result``, which ``command`` made from ``store``."""
-    templates = environment()
     with doing("Drawing the report"):
         panels, scatter = _or_reason(density_panels, result), _or_reason(pca_scatter, result)
-    classes = result.per_class.sort_values("accuracy", kind="stable")
-    page = templates.get_template("page.html").render(
-        result=result,
-        store=store,
-        command=command,
-        panels=panels,
-        scatter=scatter,
-        classes=list(classes.itertuples()),
-        confusion=_confusion_rows(result) if len(classes) <= MOST_CLASSES else None,
-        mistakes=_mistakes(result),
-        candidates=_best_candidates(result),
-        versions=versions(),
+    if isinstance(result, Regression):
+        template, own = "regression.html", {"fit": regression_panel(result)}
+    else:
+        template, own = "classification.html", _of_classes(result)
+    page = (
+        environment()
+        .get_template(template)
+        .render(
+            result=result,
+            store=store,
+            command=command,
+            holds=HOLDS[result.scale],
+            tested=result.tested,
+            by_subject=f", by {result.subjects}" if result.subjects else "",
+            genes=gene_lists(result),
+            panels=panels,
+            scatter=scatter,
+            candidates=_best_candidates(result),
+            most_open=MOST_OPEN,
+            versions=versions(),
+            **own,
+        )
     )
     return page.encode(errors="backslashreplace")
 
 
-def _or_reason(figure: Callable[[Evaluation], Any], result: Evaluation) -> Any:
+def _of_classes(result: Classification) -> dict[str, Any]:
+    classes = result.per_class.sort_values("accuracy", kind="stable")
+    return {
+        "roc": _or_reason(roc_panel, result),
+        "most_named": MOST_NAMED_CURVES,
+        "calibration": _or_reason(calibration_panel, result),
+        "classes": list(classes.itertuples()),
+        "confusion": _confusion_rows(result) if len(classes) <= MOST_CLASSES else None,
+        "mistakes": _mistakes(result),
+    }
+
+
+def _or_reason(figure: Callable[[Any], Any], result: Evaluation) -> Any:
     """A figure, or why there is none. Data that cannot be drawn must not cost the results."""
     try:
         return figure(result)
@@ -73,7 +98,7 @@ def _or_reason(figure: Callable[[Evaluation], Any], result: Evaluation) -> Any:
         return str(error)
 
 
-def _confusion_rows(result: Evaluation) -> list[tuple[Any, list[tuple[int, float]]]]:
+def _confusion_rows(result: Classification) -> list[tuple[Any, list[tuple[int, float]]]]:
     """Each class, with the count and the share of its samples that went to every class."""
     table = result.confusion
     counts = table.to_numpy()
@@ -84,7 +109,7 @@ def _confusion_rows(result: Evaluation) -> list[tuple[Any, list[tuple[int, float
     ]
 
 
-def _mistakes(result: Evaluation) -> list[tuple[tuple[Any, Any], int]]:
+def _mistakes(result: Classification) -> list[tuple[tuple[Any, Any], int]]:
     wrong = result.predictions[~result.right].groupby(["label", "predicted"]).size()
     return list(wrong.nlargest(MOST_MISTAKES).items())
 
@@ -92,9 +117,10 @@ def _mistakes(result: Evaluation) -> list[tuple[tuple[Any, Any], int]]:
 def _best_candidates(result: Evaluation) -> list[dict[str, Any]]:
     if result.search is None:
         return []
-    ranked = result.search.sort_values(["chosen", "accuracy"], ascending=False, kind="stable")
+    ranked = result.search.sort_values(["chosen", result.measure], ascending=False, kind="stable")
     best = ranked.head(MOST_CANDIDATES)
-    settings = best.drop(columns=["accuracy", "accuracy_std", "chosen"]).apply(_describe, axis=1)
+    scores = [result.measure, f"{result.measure}_std", "chosen"]
+    settings = best.drop(columns=scores).apply(_describe, axis=1)
     return list(best.assign(settings=settings).to_dict("records"))
 
 

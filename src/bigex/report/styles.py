@@ -13,11 +13,14 @@ COLOURS = (
     *("#8c5a3c", "#ec7fc4", "#b5b31c", "#1b2a6b", "#0b6b5b", "#8a1458"),
 )
 GREY = "#b4b8bd"
+SHADES = ("#e3b81c", "#35b779", "#31688e", "#440154")
 #: By matplotlib's names.
 SHAPES = ("o", "^", "s", "P", "v")
 STYLES = [(colour, shape) for shape, colour in product(SHAPES, COLOURS)]
 #: The most classes that get a row and a column each.
 MOST_CLASSES = 120
+#: The ROC curves that get a colour and a name. The better ones are grey.
+MOST_NAMED_CURVES = 6
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,21 @@ def by_class(labels: Any) -> list[Group]:
     groups.append(Group(f"{len(names) - len(shown):,} more", GREY, "o", rest))
     groups.append(Group("no value", GREY, "s", np.flatnonzero(codes < 0)))
     return [group for group in groups if len(group.rows)]
+
+
+def by_range(values: Any) -> list[Group]:
+    """Group samples by the quarters of a measurement, from light to dark.
+
+    >>> [group.name for group in by_range(np.arange(8.0))]
+    ['0 to 1', '2 to 3', '4 to 5', '6 to 7']
+    """
+    codes = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+    members = ((np.flatnonzero(codes == code), colour) for code, colour in enumerate(SHADES))
+    return [
+        Group(f"{values[rows].min():.4g} to {values[rows].max():.4g}", colour, "o", rows)
+        for rows, colour in members
+        if len(rows)
+    ]
 
 
 def back_to_front(groups: list[Group]) -> list[Group]:

@@ -9,9 +9,11 @@ from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
 from bigex.errors import BigexError, name_some
+from bigex.learning.scores import r_squared
 from bigex.report.plots.canvas import LINE, SMALL, axes_for, plain, text_width
-from bigex.report.styles import COLOURS, MOST_CLASSES, name_of
+from bigex.report.styles import COLOURS, GREY, MOST_CLASSES, name_of
 from bigex.steps.annotations import per_sample
+from bigex.steps.targets import measurements
 
 #: Up to this many, empty cells show their zero.
 FEW_CLASSES = 6
@@ -80,6 +82,35 @@ def class_accuracy(labels: Any, predicted: Any, *, ax: Any = None) -> Any:
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     ax.set_xlabel(f"accuracy (the line is all samples: {overall:.1%})")
     return ax
+
+
+def regression(labels: Any, predicted: Any, *, ax: Any = None) -> Any:
+    """Draw each sample's prediction against its measurement, with R² and the mean absolute error.
+
+    >>> regression([20, 40, 60], [30, 40, 50]).get_title("left")
+    'R² 0.750, mean absolute error 6.67'
+    """
+    like = labels.to_series() if isinstance(labels, xr.DataArray) else labels
+    truth = measurements(like, labels)
+    guesses = measurements(truth, per_sample(like, predicted, "prediction"))
+    if not len(truth):
+        raise BigexError("There are no samples to draw.")
+    ax = axes_for(ax, (4.4, 4.4))[0, 0]
+    ax.scatter(truth, guesses, s=14, color=COLOURS[0], alpha=0.6, linewidths=0)
+    draw_diagonal(ax, min(truth.min(), guesses.min()), max(truth.max(), guesses.max()))
+    error = np.abs(truth - guesses).mean()
+    title = f"R² {r_squared(truth, guesses):.3f}, mean absolute error {error:.3g}"
+    ax.set_title(title, loc="left", size=SMALL + 2)
+    ax.set(xlabel=plain(getattr(labels, "name", None) or "label"), ylabel="predicted")
+    return ax
+
+
+def draw_diagonal(ax: Any, low: float, high: float) -> None:
+    """Give both axes one range, with a line where they are equal."""
+    margin = 0.04 * (high - low) or 1
+    ends = low - margin, high + margin
+    ax.plot(ends, ends, color=GREY, lw=1, ls="--", zorder=1)
+    ax.set(xlim=ends, ylim=ends)
 
 
 def _confusions(labels: Any, predicted: Any) -> pd.DataFrame:
