@@ -3,7 +3,19 @@
 from bigex.report.plots.components import pca, scree
 from bigex.report.plots.distributions import density
 from bigex.report.plots.genes import volcano
-from bigex.report.plots.predictions import class_accuracy, confusion
+from bigex.report.plots.predictions import class_accuracy, confusion, regression
+from bigex.report.plots.probabilities import calibration, roc
 from bigex.report.plots.searches import search
 
-__all__ = ["class_accuracy", "confusion", "density", "pca", "scree", "search", "volcano"]
+__all__ = [
+    "calibration",
+    "class_accuracy",
+    "confusion",
+    "density",
+    "pca",
+    "regression",
+    "roc",
+    "scree",
+    "search",
+    "volcano",
+]
