@@ -96,12 +96,11 @@ def _candidates(results: Any) -> tuple[pd.DataFrame, pd.Series, pd.Series, str]:
     if {"params", "mean_test_score", "std_test_score"} <= set(table):
         given = [{k: "None" if v is None else v for k, v in row.items()} for row in table["params"]]
         return pd.DataFrame(given), table["mean_test_score"], table["std_test_score"], "score"
-    if {"accuracy", "accuracy_std"} <= set(table):
-        table = table[table["fold"] == "all"] if "fold" in table else table
-        settings = table.drop(
-            columns=["accuracy", "accuracy_std", "chosen", "fold"], errors="ignore"
-        )
-        return settings, table["accuracy"], table["accuracy_std"], "accuracy"
+    for measure in ("accuracy", "r2"):
+        if set(scores := [measure, f"{measure}_std"]) <= set(table):
+            table = table[table["fold"] == "all"] if "fold" in table else table
+            settings = table.drop(columns=[*scores, "chosen", "fold"], errors="ignore")
+            return settings, table[measure], table[scores[1]], measure
     raise BigexError(
         "Expected a fitted search with one score, its cv_results_, or search.tsv as a DataFrame, "
         f"but found no scores in this {type(results).__name__}."
