@@ -53,27 +53,24 @@ def render(result: Classification | Regression, store: str, command: str) -> byt
     with doing("Drawing the report"):
         panels, scatter = _or_reason(density_panels, result), _or_reason(pca_scatter, result)
     if isinstance(result, Regression):
-        template, own = "regression.html", {"fit": regression_panel(result)}
+        name, own = "regression.html", {"fit": regression_panel(result)}
     else:
-        template, own = "classification.html", _of_classes(result)
-    page = (
-        environment()
-        .get_template(template)
-        .render(
-            result=result,
-            store=store,
-            command=command,
-            holds=HOLDS[result.scale],
-            tested=result.tested,
-            by_subject=f", by {result.subjects}" if result.subjects else "",
-            genes=gene_lists(result),
-            panels=panels,
-            scatter=scatter,
-            candidates=_best_candidates(result),
-            most_open=MOST_OPEN,
-            versions=versions(),
-            **own,
-        )
+        name, own = "classification.html", _of_classes(result)
+    template = environment().get_template(name)
+    page = template.render(
+        result=result,
+        store=store,
+        command=command,
+        holds=HOLDS[result.scale],
+        tested=result.tested,
+        by_subject=f", by {result.subjects}" if result.subjects else "",
+        genes=gene_lists(result),
+        panels=panels,
+        scatter=scatter,
+        candidates=_best_candidates(result),
+        most_open=MOST_OPEN,
+        versions=versions(),
+        **own,
     )
     return page.encode(errors="backslashreplace")
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.engine.bands import collect, map_bands, take_rows
-from bigex.engine.reductions import reduce_whole
+from bigex.engine.whole import on_whole
 from bigex.errors import BigexError
 from bigex.kernels.familiarity import Map, draw_map, novelty
 from bigex.progress import doing
@@ -53,7 +53,7 @@ class Familiarity(Step):
             most = min(MOST_SAMPLES, MOST_VALUES // len(self.columns_))
             rows = np.sort(draw_subjects(subjects, most))
             few = self._used(Labelled(take_rows(data.values, rows), None, None)).values
-            drawn, self.usual_, self.excess_ = reduce_whole(
+            drawn, self.usual_, self.excess_ = on_whole(
                 draw_map, few, classes=classes[rows], subjects=subjects[rows]
             )
             for name, values in drawn._asdict().items():

@@ -10,8 +10,9 @@ import numpy as np
 from bigex.engine.bands import merge_bands
 from bigex.engine.genes import PerGene, stage_transposed
 from bigex.engine.graphs import even_heights, spans
-from bigex.engine.reductions import reduce, reduce_whole
+from bigex.engine.reductions import reduce
 from bigex.engine.svd import Tall
+from bigex.engine.whole import on_whole
 from bigex.kernels import Array
 from bigex.kernels.projections import gram
 from bigex.kernels.reductions import Reduction
@@ -31,6 +32,8 @@ SEARCHING = 1 / 4
 MOST_IN_FLOAT64 = 2**33
 #: A Gram matrix is added up from bands of about this many rows.
 BAND_ROWS = 2048
+#: Tuning works on this many copies of the left-out scores.
+SCORE_COPIES = 4
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,13 @@ class Problem:
         precision = x.dtype.type if n * p * p > MOST_IN_FLOAT64 else np.float64
         x = x if isinstance(x, np.ndarray) else merge_bands(x, BAND_ROWS)
         cross = self.targets.cross(replace(self.data, values=x), self.mean).astype(precision)
-        products = Reduction(centred_gram, operator.add, 8 * p, whole_samples=True)
+        products = Reduction(
+            centred_gram, operator.add, np.dtype(precision).itemsize * p, whole_samples=True
+        )
         product = reduce(products, x, mean=self.mean, precision=precision)
         given = {"gram": product, "cross": cross, "n": n, "tuning": self.tuning, "loss": loss}
-        ridge: Ridge = reduce_whole(tune, take_samples(x, self.rows), mean=self.mean, **given)
+        work = product.nbytes + 2 * cross.nbytes + SCORE_COPIES * self.tuning.targets.nbytes
+        ridge: Ridge = on_whole(tune, take_samples(x, self.rows), work, mean=self.mean, **given)
         return ridge
 
     def _by_samples(self, loss: Any) -> Ridge:
