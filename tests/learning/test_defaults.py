@@ -146,6 +146,15 @@ def test_genes_are_found_behind_a_pca_and_without_weights(recipe):
     assert genes.loc["g10", "weight"] == pytest.approx(np.corrcoef(AGES, LOGS[:, 10])[0, 1])
 
 
+def test_differences_in_a_large_matrix_come_from_a_part_of_each_class(recipe, monkeypatch):
+    X, nearest = cohort()[np.arange(90) % 6 > 0], recipe('{name="KNeighborsClassifier"}')
+    whole = classify(X, "tissue", nearest).genes.query("rank == 1")
+    monkeypatch.setattr("bigex.learning.genes.MOST_VALUES", 1)
+    part = classify(X, "tissue", nearest).genes.query("rank == 1")
+    assert list(part["gene"]) == ["g0", "g1", "g2"]
+    assert 0 < np.abs(part["weight"].to_numpy() - whole["weight"]).max() < 0.2
+
+
 def test_a_step_may_not_read_the_label(recipe):
     with pytest.raises(bx.BigexError, match=r"AddCovariates.* reads 'tissue', which is the label"):
         classify(

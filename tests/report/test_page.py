@@ -121,7 +121,7 @@ def test_the_numbers_follow_from_the_predictions(page, results, n_classes):
     genes = pd.read_csv(folder / "genes.tsv", sep="\t")
     assert page.locator(".genes td").first.text_content() == genes["gene"][0]
     order = page.locator("section").evaluate_all("all => all.map(section => section.id)")
-    assert order[:5] == ["scores", "certainty", "classes", "confusion", "genes"]
+    assert order[:5] == ["scores", "certainty", "classes", "genes", "confusion"]
     assert order[-2:] == ["steps", "reproduce"]
     assert [[int(n or 0) for n in row[1:]] for row in cells(page, ".confusion")] == counts.tolist()
     assert [row[2] for row in cells(page, ".classes") if row[2] != "Accuracy"] == [

@@ -46,7 +46,9 @@ def test_left_out_scores_are_those_of_fits_without_the_subject():
     X, Y, subjects = rng.normal(size=(25, 6)), rng.normal(size=(25, 3)), rng.integers(14, size=25)
     X, Y = X - X.mean(0), Y - Y.mean(0)
     equations = NormalEquations(X.T @ X, Y.T @ X, 25)
-    scores = equations.left_out(equations.factor(2), X, Tuning(Y, subjects, np.ones(25, bool)))
+    scores = equations.left_out(
+        equations.factor(2), X.copy(), Tuning(Y, subjects, np.ones(25, bool))
+    )
     for own in subjects == np.unique(subjects)[:, None]:
         predicted = Ridge(2).fit(X[~own], Y[~own]).predict(X[own])
         assert_allclose(scores[own], predicted - Y[~own].mean(0), atol=1e-12)

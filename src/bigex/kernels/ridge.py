@@ -6,6 +6,7 @@ of the hat matrix. Penalties are powers of ten times the mean eigenvalue, so uni
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,11 +80,12 @@ class NormalEquations:
         return np.asarray(cho_solve((factor, True), self.cross.T, check_finite=False).T)
 
     def left_out(self, factor: Array, centred: Array, tuning: Tuning) -> Array:
-        """The mean is left out too, and then taken off, as it leans away from a sample's own."""
-        whitened, cross = (
-            solve_triangular(factor, side.T, lower=True, check_finite=False).T
-            for side in (centred, self.cross)
-        )
+        """The scores of the ``centred`` samples, which are overwritten.
+
+        The mean is left out too, and then taken off, as it leans away from a sample's own target.
+        """
+        whiten = partial(solve_triangular, factor, lower=True, check_finite=False)
+        whitened, cross = whiten(centred.T, overwrite_b=True).T, whiten(self.cross.T).T
         residuals = tuning.targets - whitened @ cross.T
         sizes = np.bincount(tuning.subjects)[tuning.subjects]
         order, scores = np.argsort(tuning.subjects, kind="stable"), np.empty_like(residuals)
@@ -113,13 +115,12 @@ def tune(
     scores of some of them.
     """
     equations, precision = NormalEquations(gram, cross, n), gram.dtype.type
-    centred = _centred(samples, mean, precision)
-    few, searching = centred[tuning.searching], tuning.take(tuning.searching)
+    centred, searching = _centred(samples, mean, precision), tuning.take(tuning.searching)
     unit = float(np.trace(gram, dtype=float)) / len(gram) or 1.0
 
     def loss_at(exponent: float) -> float:
-        scores = equations.left_out(equations.factor(unit * 10**exponent), few, searching)
-        return loss(scores, searching)
+        factor = equations.factor(unit * 10**exponent)
+        return loss(equations.left_out(factor, centred[tuning.searching], searching), searching)
 
     penalty = unit * 10 ** _best_exponent(loss_at, LEAST_EXPONENT[precision])
     factor = equations.factor(penalty)

@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from bigex.learning.fitting import Stage
-from bigex.steps.labelled import unwrap
+from bigex.steps.labelled import take_samples, unwrap
 from bigex.steps.pca import PCA
 from bigex.steps.ridge import Targets
 from bigex.steps.scalers import StandardScaler
 from bigex.steps.targets import class_codes
 
 LEADING = 20
+#: In a matrix of more values, a class's mean comes from some of its samples, and at least these.
+MOST_VALUES, LEAST_PER_CLASS = 2**24, 20
 
 
 def leading_genes(stages: Sequence[Stage], train: xr.DataArray, label: str, y: Any) -> pd.DataFrame:
@@ -52,11 +54,12 @@ def leading_genes(stages: Sequence[Stage], train: xr.DataArray, label: str, y: A
         weights, axes = _contrasts(data, y, is_classifier(model)), None
         spreads = 1 / np.where(spreads > 0, spreads, np.inf)
 
-    rows = []
+    rows, most = [], min(LEADING, len(spreads))
     for name, own_weights in zip(classes, weights, strict=True):
         each = np.nan_to_num((own_weights if axes is None else own_weights @ axes) * spreads)
         size = each if is_classifier(model) else np.abs(each)
-        top = np.argsort(-size, kind="stable")[: min(LEADING, np.count_nonzero(size > 0))]
+        top = np.flatnonzero((size > 0) & (size >= np.partition(size, -most)[-most]))
+        top = top[np.argsort(-size[top], kind="stable")[:most]]
         rows += [(name, rank, at, each[at]) for rank, at in enumerate(top, start=1)]
     table = pd.DataFrame(rows, columns=["class", "rank", "gene", "weight"]).assign(basis=basis)
     return _annotated(table, features)
@@ -69,9 +72,17 @@ def _contrasts(data: Any, y: Any, by_class: bool) -> NDArray[np.float64]:
         return Targets(y).cross(data) / (n * (np.std(y) or 1))
     codes = class_codes(y, y)[1]
     shares = np.bincount(codes) / n
-    contrasts = Targets(codes, shares).cross(data)
-    contrasts /= n * np.maximum(shares * (1 - shares), 1e-300)[:, None]
-    return contrasts
+    most = max(MOST_VALUES // (data.values.shape[1] * len(shares)), LEAST_PER_CLASS)
+    if data.values.size > MOST_VALUES:
+        shuffled = pd.Series(codes).sample(frac=1, random_state=0)
+        rows = np.sort(shuffled.groupby(shuffled).head(most).index)
+        data, codes = unwrap(take_samples(data.values, rows)), codes[rows]
+    sizes = np.bincount(codes)
+    means = Targets(codes, sizes / len(codes)).cross(data)
+    means /= sizes[:, None]
+    means -= shares @ means
+    means /= np.maximum(1 - shares, 1 / n)[:, None]
+    return means
 
 
 def _annotated(table: pd.DataFrame, features: xr.DataArray) -> pd.DataFrame:

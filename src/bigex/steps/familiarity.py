@@ -14,8 +14,10 @@ from bigex.steps.base import Step
 from bigex.steps.labelled import Labelled
 from bigex.steps.targets import class_codes, draw_subjects, subject_codes
 
-#: The map is drawn from at most this many genes, evenly spread, and this many samples and values.
+#: The map is drawn from at most this many genes, and this many samples and values.
 MOST_GENES, MOST_SAMPLES, MOST_VALUES = 1024, 8192, 2**22
+#: The genes lie in this many runs, evenly spread, as scattered ones would touch all the memory.
+RUNS = 8
 
 
 class Familiarity(Step):
@@ -49,10 +51,11 @@ class Familiarity(Step):
                 raise BigexError("Familiarity cannot hold out any of 1 sample. Give it more.")
             classes = np.zeros(n, np.intp) if y is None else class_codes(data.original, y)[1]
             subjects = subject_codes(data, groups)
-            self.columns_ = np.linspace(0, p - 1, min(p, MOST_GENES)).astype(np.intp)
+            runs = np.array_split(np.arange(p), RUNS)
+            self.columns_ = np.concatenate([run[: MOST_GENES // RUNS] for run in runs])
             most = min(MOST_SAMPLES, MOST_VALUES // len(self.columns_))
             rows = np.sort(draw_subjects(subjects, most))
-            few = self._used(Labelled(take_rows(data.values, rows), None, None)).values
+            few = take_rows(self._used(data).values, rows)
             drawn, self.usual_, self.excess_ = on_whole(
                 draw_map, few, classes=classes[rows], subjects=subjects[rows]
             )

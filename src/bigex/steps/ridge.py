@@ -106,7 +106,7 @@ class Problem:
         )
         product = reduce(products, x, mean=self.mean, precision=precision)
         given = {"gram": product, "cross": cross, "n": n, "tuning": self.tuning, "loss": loss}
-        work = product.nbytes + 2 * cross.nbytes + SCORE_COPIES * self.tuning.targets.nbytes
+        work = 2 * (product.nbytes + cross.nbytes) + SCORE_COPIES * self.tuning.targets.nbytes
         ridge: Ridge = on_whole(tune, take_samples(x, self.rows), work, mean=self.mean, **given)
         return ridge
 

@@ -66,7 +66,7 @@ def calibration(labels: Any, probabilities: Any, classes: Any = None, *, ax: Any
     ax.errorbar(x, y, (y - low, high - y), fmt="o", color=COLOURS[0], lw=1)
     for row in bins.itertuples():
         how = {"textcoords": "offset points", "ha": "center", "va": "top", "size": SMALL - 1}
-        ax.annotate(f"{row.n:,}", (row.probability, row.low), (0, -2), **how)
+        ax.annotate(f"{row.n:,}", (row.probability, row.low), (0, -4), **how)
     draw_diagonal(ax, 0, 1)
     ax.set(xlabel="probability of the predicted class", ylabel="share that was right")
     return ax
