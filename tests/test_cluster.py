@@ -148,6 +148,23 @@ def test_voom(client, files, by_donor):
     pd.testing.assert_frame_equal(remote, local, rtol=1e-6)
 
 
+@pytest.mark.parametrize("genes", [300, 3000], ids=["tall", "wide"])
+def test_the_linear_classifier_sends_no_band_to_the_client(client, files, genes, monkeypatch):
+    X = bx.Log2().transform(bx.open(files / "cohort.zarr"))[:600, :genes]
+    gather, shapes = client.gather, set()
+
+    def watched(*futures, **how):
+        found = gather(*futures, **how)
+        shapes.update(np.shape(part) for part in found if isinstance(part, np.ndarray))
+        return found
+
+    monkeypatch.setattr(client, "gather", watched)
+    remote, local = on_both(client, lambda: bx.LinearClassifier().fit(X, "family").coef_)
+    assert_allclose(remote, local, atol=1e-3)
+    gram, sums = (min(X.shape),) * 2, (len(remote), genes)
+    assert gram in shapes <= {gram, sums}
+
+
 def test_grid_search(client, files):
     X = bx.open(files / "cohort.zarr")
     search = GridSearchCV(recipe(), {"variancefilter__threshold": [1, 3]}, cv=2, refit=False)
