@@ -62,7 +62,7 @@ def photograph_report() -> None:
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
             page = browser.new_page(viewport={"width": 1240, "height": 800}, offline=True)
             page.goto(report.as_uri())
-            page.add_style_tag(content="#input, #pca ~ section { display: none }")
+            page.add_style_tag(content="#genes ~ section, #classes h3, .mistakes { display: none }")
             save("report", page.screenshot(full_page=True))
 
 

@@ -1,4 +1,4 @@
-"""Print the table of docs/models.md: the default model against two others, on public data.
+"""Print the tables of docs/models.md: the default model against two others, and its flags.
 
 Each task is one labelled matrix of ../shared/data. All three models get the same five folds, and
 the same features: those that `bigex classify` makes in each fold when it is given no recipe.
@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -121,10 +120,13 @@ TASKS = [
 ]
 
 
-def score(task: Task, seed: int = 0) -> dict[str, Any]:
+def default_steps(X: xr.DataArray) -> Any:
+    return make_pipeline(*(choice.step for [choice] in default_recipe(X, find_scale(X)).steps))
+
+
+def score(task: Task, X: xr.DataArray, seed: int) -> dict[str, Any]:
     """The accuracy and log loss of each model, over the samples of all the folds."""
-    X = task.load()
-    y, recipe = X[task.label].to_numpy().astype(str), default_recipe(X, find_scale(X))
+    y, steps = X[task.label].to_numpy().astype(str), default_steps(X)
     splitter, classes = Splitter(y, None, seed), np.unique(y)
     models = {
         "default": bx.LinearClassifier(),
@@ -133,14 +135,15 @@ def score(task: Task, seed: int = 0) -> dict[str, Any]:
     }
     chances = {name: np.zeros((len(y), len(classes))) for name in models}
     for train, test in splitter.folds(min(FOLDS, splitter.most_folds)):
-        steps = make_pipeline(*(clone(choice.step) for [choice] in recipe.steps))
         fitted, tested = steps.fit_transform(X.values[train]), steps.transform(X.values[test])
         for name, model in models.items():
             known = np.searchsorted(classes, model.fit(fitted, y[train]).classes_)
             chances[name][np.ix_(test, known)] = model.predict_proba(tested)
     row = {"Task": task.name, "Samples × genes": "{:,} × {:,}".format(*X.shape)}
     row |= {"Classes": str(len(classes))}
-    accuracies = {name: np.mean(classes[p.argmax(1)] == y) for name, p in chances.items()}
+    accuracies = {
+        f"Accuracy, {name}": np.mean(classes[p.argmax(1)] == y) for name, p in chances.items()
+    }
     losses = {f"Log loss, {name}": log_loss(y, _exact(p)) for name, p in chances.items()}
     return row | accuracies | losses
 
@@ -150,16 +153,40 @@ def _exact(chances: Any) -> Any:
     return chances / chances.sum(1, keepdims=True)
 
 
+def flag(task: Task, X: xr.DataArray, seed: int) -> dict[str, Any]:
+    """The shares of three kinds of sample that are unfamiliar."""
+    y, steps, values = X[task.label].to_numpy().astype(str), default_steps(X), X.values
+
+    def flagged(train: Any, *others: Any) -> list[float]:
+        model = bx.Familiarity().fit(steps.fit_transform(values[train]), y[train])
+        return [model.predict(steps.transform(other)).mean() for other in others]
+
+    shuffled = np.random.default_rng(seed).permuted(values, axis=1)
+    folds = Splitter(y, None, seed).folds(FOLDS)
+    held_out, mixed = np.mean([flagged(a, values[b], shuffled[b]) for a, b in folds], axis=0)
+    left_out = np.mean([flagged(y != name, values[y == name]) for name in np.unique(y)])
+    shares = {"Held out": held_out, "Genes shuffled": mixed, "Class left out": left_out}
+    return {"Task": task.name} | {name: f"{share:.1%}" for name, share in shares.items()}
+
+
+def show(table: pd.DataFrame) -> None:
+    cells = table.map(lambda value: value if isinstance(value, str) else f"{value:.3f}")
+    for row in [table.columns, ["---"] * table.shape[1], *cells.replace("nan", "").to_numpy()]:
+        print("|", " | ".join(row), "|")
+    print(flush=True)
+
+
 def main() -> None:
     if not DATA.is_dir():
         sys.exit(f"The public data is not at {DATA}.")
     logging.getLogger("bigex").setLevel(logging.ERROR)
     bx.set_options(progress=False)
-    table = pd.DataFrame([score(task, *map(int, sys.argv[1:])) for task in TASKS])
+    seed, loaded = int(sys.argv[1]) if sys.argv[1:] else 0, [(task, task.load()) for task in TASKS]
+    table = pd.DataFrame([score(task, X, seed) for task, X in loaded])
     table.loc[len(table)] = {"Task": "**Mean**", **table.mean(numeric_only=True)}
-    cells = table.map(lambda value: value if isinstance(value, str) else f"{value:.3f}")
-    for row in [table.columns, ["---"] * table.shape[1], *cells.replace("nan", "").to_numpy()]:
-        print("|", " | ".join(row), "|")
+    show(table)
+    varied = [(task, X) for task, X in loaded if len(set(X[task.label].to_numpy())) > 3]
+    show(pd.DataFrame([flag(task, X, seed) for task, X in varied]))
 
 
 if __name__ == "__main__":
