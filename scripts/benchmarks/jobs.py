@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial as p
 from typing import Any
 
-from benchmarks import linear_models, ours, peers
+from benchmarks import classifiers, linear_models, ours, peers
 
 Contenders = dict[str, Callable[..., Any]]
 
@@ -125,6 +125,18 @@ JOBS = {
         {
             "two tissues, with age and batch": p(linear_models.at_full_size, False),
             "each tissue, with donor": p(linear_models.at_full_size, True),
+        }
+    ),
+    "classifier": Job(
+        {"bigex, ndarray": p(classifiers.in_memory, True)},
+        {"LogisticRegression": p(classifiers.in_memory, False)},
+        target=2,
+        tolerance=ACCURACY,
+    ),
+    "classifier-store": Job(
+        {
+            "all logged genes": classifiers.on_every_gene,
+            "ten times the samples, 2,000 genes": classifiers.on_ten_times_the_samples,
         }
     ),
     "correlation": Job(
