@@ -5,13 +5,14 @@ import operator
 import re
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 from xopen import xopen
 
 from bigex.store.atomic import replacing_file
 from bigex.store.location import Where
 
-ROWS_AT_ONCE = 2**15
+CELLS_AT_ONCE = 2**18
 
 # Text that already looks guarded gets one more mark, so that every text reads back as it was.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
@@ -61,8 +62,9 @@ def write_table(table: pd.DataFrame, dest: Where, *, overwrite: bool, index: boo
     with replacing_file(dest, overwrite=overwrite) as path, xopen(path, "wb", threads=0) as file:
         separator = "," if ".csv" in path.name.lower() else "\t"
         spell = functools.cache(functools.partial(as_cell, separator=separator))
-        for start in range(0, max(len(table), 1), ROWS_AT_ONCE):
-            piece = table.iloc[start : start + ROWS_AT_ONCE]
+        step = CELLS_AT_ONCE // (table.shape[1] + 1) + 1
+        for start in range(0, max(len(table), 1), step):
+            piece = table.iloc[start : start + step]
             piece = piece.reset_index(allow_duplicates=True) if index else piece
             if not start:
                 file.write(separator.encode().join(map(spell, map(str, piece.columns))) + b"\n")
@@ -70,10 +72,11 @@ def write_table(table: pd.DataFrame, dest: Where, *, overwrite: bool, index: boo
 
 
 def _lines(table: pd.DataFrame, spell: Callable[[str], bytes], separator: str) -> bytes:
-    """Floats at the right, which are the bulk of a long table, are written by the kernel."""
+    """Numbers at the right, which are the bulk of a long table, are written by the kernel."""
     from bigex.kernels.formatting import format_rows
 
-    split = max((i + 1 for i, dtype in enumerate(table.dtypes) if dtype != "float64"), default=1)
+    exact = (np.dtype(np.float64), np.dtype(np.int32))
+    split = max((i + 1 for i, dtype in enumerate(table.dtypes) if dtype not in exact), default=1)
     texts = (
         cells.astype(str).where(cells.notna(), "") for _, cells in table.iloc[:, :split].items()
     )

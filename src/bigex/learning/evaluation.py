@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -89,10 +90,12 @@ class Evaluation:
     @property
     def confusion(self) -> pd.DataFrame:
         """Counts of samples, with their labels in rows and the predictions in columns."""
-        labels, predicted = self.predictions["label"], self.predictions["predicted"]
-        classes = sorted({*labels, *predicted})
-        counts = labels.groupby([labels, predicted]).size().unstack(fill_value=0)
-        return counts.reindex(index=classes, columns=classes, fill_value=0)
+        pairs = self.predictions[["label", "predicted"]].to_numpy()
+        classes, codes = np.unique(pairs, return_inverse=True)
+        counts = np.zeros((len(classes), len(classes)), np.int32)
+        np.add.at(counts, tuple(codes.reshape(-1, 2).T), 1)
+        axes = (pd.Index(classes, name=name) for name in ("label", "predicted"))
+        return pd.DataFrame(counts, *axes, copy=False)
 
     def metrics(self) -> dict[str, Any]:
         """The scores and their origin, as plain JSON values."""
