@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bigex.formats.spreadsheet import ROWS_AT_ONCE, guard, unguard, write_table
+from bigex.formats.spreadsheet import CELLS_AT_ONCE, guard, unguard, write_table
 
 
 @settings(max_examples=300)
@@ -26,7 +26,7 @@ def test_a_table_has_its_ids_headings_and_cells_guarded(tmp_path):
 
 
 def test_a_long_table_reads_back_exactly(tmp_path):
-    genes = ["a,b", 'c"d', "e\nf", "NADK", *map("g{}".format, range(ROWS_AT_ONCE // 2))]
+    genes = ["a,b", 'c"d', "e\nf", "NADK", *map("g{}".format, range(CELLS_AT_ONCE // 2))]
     index = pd.MultiIndex.from_product([[1, 2, 3], genes], names=["class", "gene"])
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(index), 2)), index, ["t", "p"])
     table.iloc[:2] = [[np.nan, 1e-300], [-np.inf, np.nan]]

@@ -1,6 +1,6 @@
 """Work on whole genes, for which a lazy matrix is regrouped by way of scratch, in one pass."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -12,9 +12,9 @@ from dask.tokenize import tokenize
 from numpy.typing import DTypeLike
 
 from bigex.engine import budget
-from bigex.engine.bands import merge_bands
+from bigex.engine.bands import iter_results, merge_bands
 from bigex.engine.cluster import active_client
-from bigex.engine.graphs import Band, Call, Matrix, even_heights, from_graph, spans
+from bigex.engine.graphs import Band, Call, Matrix, even_heights, from_graph, spans, task_bytes
 from bigex.engine.scratch import InMemory, Spilled
 from bigex.engine.staging import keeper, stage_results
 from bigex.engine.threads import threaded
@@ -67,6 +67,12 @@ def map_genes(
 def stage_transposed(x: Matrix, order: Order = "C", row_bytes: int = 0) -> Matrix:
     """Give ``x.T`` in bands of its own rows, after one pass now. Each may grow to ``row_bytes``."""
     return _regrouped(x, order, row_bytes, eager=True) if isinstance(x, da.Array) else x.T
+
+
+def iter_genes(x: da.Array) -> Iterator[Band]:
+    """The bands of ``x.T`` in order."""
+    genes = _regrouped(x, "C", 0, eager=True)
+    return iter_results(genes, task_bytes(genes, 0))
 
 
 def on_genes(

@@ -63,7 +63,9 @@ class SpillCache(MutableMapping[Any, Any]):
         self._results: dict[Any, tuple[Any, int | None]] = {}
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        size = value.nbytes if isinstance(value, np.ndarray) and value.dtype != object else 0
+        is_values = isinstance(value, np.ndarray) and value.dtype != object
+        # A view keeps all of what it was cut from.
+        size = max(value.nbytes, getattr(value.base, "nbytes", 0)) if is_values else 0
         if size > self._spare:
             self._results[key] = Spilled(value), None
         else:

@@ -44,9 +44,10 @@ def read_column(folder: Location, column: Column) -> NDArray[Any]:
     if column.dtype != "string":
         return np.frombuffer(content, np.dtype(column.dtype).newbyteorder("<")).astype(column.dtype)
     values: NDArray[Any] = VLenUTF8().decode(content)
-    if not column.is_ids:
-        values[values == ""] = np.nan
-    return values
+    if column.is_ids:
+        return values
+    codes, texts = pd.factorize(values)  # equal texts then share one object
+    return np.asarray(np.where(texts == "", np.nan, texts)[codes])
 
 
 def coordinates(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str, NDArray[Any]]]:

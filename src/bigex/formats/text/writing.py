@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from xopen import xopen
 
 from bigex.engine.bands import iter_bands
-from bigex.engine.genes import stage_transposed
+from bigex.engine.genes import iter_genes
 from bigex.engine.graphs import even_heights, spans
 from bigex.engine.threads import threaded
 from bigex.formats.spreadsheet import as_cell, as_gct_cell
@@ -50,11 +50,11 @@ def write_text(
     with xopen(path, "wb", threads=0) as file:
         file.write(version)
         file.writelines(line(cells) + b"\n" for cells in head)
-        for band in iter_bands(stage_transposed(x) if rows_are == "gene" else x):
+        for band in iter_genes(x) if rows_are == "gene" else iter_bands(x):
             own, starts = starts[: len(band)], starts[len(band) :]
             pieces = spans(even_heights(len(band), CELLS_AT_ONCE // band.shape[1]))
             spell = partial(_spell, band, own, separator, digits)
-            for text in threaded(spell, pieces):
+            for text in threaded(spell, pieces, ahead=1):
                 file.write(text)
 
 
