@@ -30,6 +30,11 @@ MATRICES = [
     b"N_unmapped\t9\t9\t9\nx\t1\t0\t1\ny\t2\t2\t0\n__no_feature\t5\t5\t5\n",
     b"#Chr\tstart\tend\tid\ta\tb\n22\t1\t2\tx\t-0.3\t1\nX\t3\t4\ty\t1\t2\n",
     b"0.5,1,2\n3,4,5\n6,7,8\n",
+    b"gene,name,tissue,rep,TPM,count\nx,X,u,1,.5,1\nx,X,v,1,2,3\ny,Y,u,1,4,5\ny,Y,v,1,NA,7\n",
+    b"x\ta\t1\ny\ta\t2\nx\tb\t3\ny\tb\t4\n",
+    b"REF\ta\ta\tb\tb\nid\tcount\tp\tcount\tp\ngroup\tu\tu\tv\tv\nx\t1\t.1\t2\t.9\ny\t3\t0\t4\t1\n",
+    b"id,s1,call,s2,call,logFC,padj,note,EC\nx,1,A,2,P,-1.5,.1,u\ny,3,P,4,P,2,.5\nz,5,A,9,M,0,1,v,w\n",
+    b"id,a.Signal,a.p,b.Signal,b.p,sum\nx,9,.1,2,.2,11\ny,3,.5,4,0,7\nz,5,1,7,.9,12\ndiet,u,,v,,\n",
 ]
 TABLES = [
     b'#Id\t#Dose\nid\tdose\na\t1.5\nB\t"two\nlines"\nc\t[Not Available]\n',
@@ -47,7 +52,7 @@ OPTIONS: dict[str, list[Any]] = {
     "header": [True, False],
     "id_column": ["2", False],
     "annotation_columns": ["1", "3"],
-    "value_column": ["2", "3"],
+    "value_column": ["2", "3", "*", "count", "a,b", "p"],
     "decimal": [".", ","],
     "duplicates": ["sum", "mean", "first", "drop", "error"],
     "ignore_declared_size": [True],

@@ -23,13 +23,13 @@ _GENE_HEADING = re.compile(_GENE_WORDS)
 _SAMPLE_HEADING = re.compile(_SAMPLE_WORDS)
 _ID_HEADING = re.compile(r"|ids?|names?|index|rownames?|unnamed0|identifier|accession")
 _TEXT_HEADING = re.compile(
-    r"desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand|notes?|comments?"
+    r"(gene)?desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand|notes?|comments?"
 )
 _LOCUS_HEADING = re.compile(
     r"(gene|transcript|tx|exon|exonic|cds|seq|sequence|probe|feature|eff|effective)?"
     r"((length|len)(bp|kb)?|width|(chr|chrom)?(start|end|stop)(position|pos)?|chr|chrom|chromosome"
     r"|strand|biotype|(percent(age)?)?(gene)?gc(content|percent))|(gene|transcript)type"
-    r"|position|mapinfo|(genomic)?coordinate"
+    r"|position|mapinfo|copies|(genomic)?coordinate"
 )
 _OTHER_HEADING = re.compile(r"type|(grand|row)?totals?")
 _PHENOTYPES = (
@@ -55,7 +55,7 @@ SUMMARIES = frozenset(
 )
 #: In a plain table, the rows that describe the columns, by what the other rows are.
 ROWS_ASIDE: dict[Axis, frozenset[str]] = {
-    "gene": SUMMARIES | _AVERAGES | _in_any_case(*_PHENOTYPES, "treatment", "replicate"),
+    "gene": SUMMARIES | _AVERAGES | _in_any_case(*_PHENOTYPES, "treatment", "replicate", "eweight"),
     "sample": frozenset(_TOTALS | _AVERAGES | _in_any_case("length")),
 }
 
@@ -125,6 +125,8 @@ def names_annotation(heading: str) -> bool:
 
 def names_label(heading: str, position: int, n_columns: int) -> bool:
     """Whether a heading marks its column as no expression. Deep in a table, it is someone's id."""
+    if heading == "IDS" and position:  # the gene for iduronate sulfatase
+        return False
     if not heading or min(position, n_columns - position) >= NEAR_AN_END:
         return False
     is_known = names_text(heading) or names_annotation(heading) or is_aside(heading, SUMMARIES)
@@ -141,12 +143,24 @@ def axis_of_ids(ids: Sequence[str]) -> Axis | None:
     return "gene" if len(_SYMBOLS.intersection(map(str.upper, ids))) >= 2 else None
 
 
+def is_like_an_id(name: str, ids: Sequence[str]) -> bool:
+    """Whether a row's name is of a kind with the ids of other rows, and so is no label's."""
+    if names_ids(name) or axis_described(name):
+        return False
+    if axis_of_ids([name]) or (name.isupper() and all(map(str.isupper, ids))):
+        return True
+    is_plain_word = len(name) > 1 and not any(map(str.isdigit, name))
+    return not is_plain_word and shape_of(name) in map(shape_of, ids)
+
+
 def look_like_symbols(ids: Sequence[str]) -> bool:
-    """Whether ids are short words in capitals that differ in their letters, unlike ``P1, P2``."""
+    """Whether ids are like ``RNF17`` or ``Rnf17``, and differ in their letters."""
     some = ids[:: len(ids) // _MOST_IDS_EXAMINED + 1]
     stems = {re.sub(r"\d.*", "", name) for name in some}
+    if 2 * sum(any(map(str.isdigit, name)) for name in some) > len(some):
+        some = [name.upper() if name[1:].islower() and name[0].isupper() else name for name in some]
     n_alike = sum(bool(_SYMBOL.fullmatch(name)) for name in some)
-    return n_alike >= 0.8 * len(some) and len(stems) >= max(3, min(len(some) / 2, 50))
+    return n_alike >= 0.8 * len(some) and len(stems) >= max(3, min(0.7 * len(some), 50))
 
 
 def refuse_genes_in_rows(matrix: object) -> None:

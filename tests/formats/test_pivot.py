@@ -68,6 +68,8 @@ def test_a_survey_that_ends_anywhere(tmp_path, monkeypatch, order, surveyed):
     "text",
     [
         "sample,gene,TPM,count\na,x,9,1\na,y,9,2\nb,x,8,3\nb,y,7,4\n",
+        "Well,Sample,Assay,Cq\nA1,a,x,1\nA2,a,y,2\nA3,b,x,3\nA4,b,y,4\n",
+        "gene;tissue;TPM\nx;a;1,00\ny;a;2,00\nx;b;3,00\ny;b;4,00\nTotal;;10,00\n",
         "x,a,1\ny,a,2\nx,b,3\ny,b,4\n",
         '"","Var1","Var2","value"\n"1","x","a",1\n"2","y","a",2\n"3","x","b",3\n"4","y","b",4\n',
         "gene;sample;value\nx;a;1,0\ny;a;2,0\n__no_feature;a;7\nx;b;3,0\ny;b;4,0\n__no_feature;b;8\n",

@@ -12,12 +12,13 @@ from bigex.formats.typed import Parts
 from bigex.store.chunks import compact
 from bigex.store.source import Source
 
+_MOST_LABELS = 50
 _NUMBERS = ("decimal", "empty", "floating", "integer", "mixed-integer-float")
 
 
 class FrameTable:
     def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = _with_number_types(frame)
+        self._frame = _with_number_types(_with_labels_above(frame))
         self.where: object = "The DataFrame"
         self.origin: dict[str, Any] = {"format": "DataFrame"}
         self.dtypes = self._frame.dtypes
@@ -38,6 +39,28 @@ class FrameTable:
         blocks = as_lazy(values, parts.rows_are)
         height, width = blocks.shape
         return Source(parts.rows_are, width, blocks, parts.labels, height, self.origin)
+
+
+def _with_labels_above(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows of words at either end, as a transpose leaves them, become levels of the columns."""
+    if frame.shape[1] < 2 or (frame.dtypes != np.dtype(object)).any():
+        return frame
+    ends = sorted({*range(len(frame))[:_MOST_LABELS], *range(len(frame))[-_MOST_LABELS:]})
+    labels = [at for at in ends if _are_words(frame.iloc[at])]
+    if not labels or len(labels) == len(ends):
+        return frame
+    try:
+        values = frame.iloc[np.delete(np.arange(len(frame)), labels)].astype(float)
+    except (TypeError, ValueError):
+        return frame
+    levels = [frame.columns.get_level_values(n) for n in range(frame.columns.nlevels)]
+    levels += [pd.Index(frame.iloc[at], name=str(frame.index[at])) for at in labels]
+    return values.set_axis(pd.MultiIndex.from_arrays(levels), axis=1)
+
+
+def _are_words(row: pd.Series) -> bool:
+    is_text = pd.api.types.infer_dtype(row) == "string"
+    return is_text and bool(pd.to_numeric(row, errors="coerce").isna().all())
 
 
 def _with_number_types(frame: pd.DataFrame) -> pd.DataFrame:

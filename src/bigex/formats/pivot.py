@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.engine.scratch import Spilled
-from bigex.errors import BigexError
+from bigex.errors import BigexError, name_some
 from bigex.formats import limits
 from bigex.formats.columns.long import Side
 from bigex.formats.columns.model import Columns
-from bigex.formats.columns.rows import find_rows
+from bigex.formats.columns.rows import find_rows, rows_aside
 from bigex.formats.interning import Interner
-from bigex.formats.orientation import orient
+from bigex.formats.orientation import OTHER, orient
 from bigex.formats.overlap import RUNTIME, check_room_for_labels
 from bigex.formats.reading import Reading
 from bigex.formats.request import StartOver, option
@@ -31,6 +31,7 @@ from bigex.formats.text.numbers import Notation
 from bigex.kernels.interning import order_of_codes
 from bigex.store.precision import as_float
 from bigex.store.source import Source
+from bigex.vocabulary import is_aside
 
 RUN_LENGTH = 2**21
 BAND_CELLS = 2**20
@@ -122,10 +123,16 @@ def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> R
         + f" If those are the wrong way round, pass {option('samples_in', other)}."
         * (not orientation.is_certain),
     )
-    labels = (across, rows) if rows_are == "gene" else (rows, across)
-    bands = _bands(columns, runs, tables)
-    source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin)
     aside = find_rows(columns, list(rows.index), None, rows_are)
+    totals = rows_aside(OTHER[rows_are], columns.request, columns.tables)
+    # A grand total has no second key.
+    kept = [not is_aside(name, totals) and bool(name or not aside) for name in across.index]
+    if not all(kept):
+        notes.append(f"Left out the totals under {name_some(across.index[np.invert(kept)])}.")
+    across = across[kept]
+    labels = (across, rows) if rows_are == "gene" else (rows, across)
+    bands = (band if all(kept) else band[:, kept] for band in _bands(columns, runs, tables))
+    source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin)
     notes += aside.notes
     return Reading(without_rows(source, aside), notes)
 

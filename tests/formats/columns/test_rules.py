@@ -236,6 +236,7 @@ def test_the_sample_table_settles_doubts_both_ways(tmp_path):
         (",u,,v,\ngene,count,TPM,count,TPM", "uv", [0, 2]),
         ("gene,TPM,,Counts,\n,u,v,u,v", "uv", [2, 3]),
         (",wt,wt,ko,ko\ngene,r1,r2,r1,r2", ["wt_r1", "wt_r2", "ko_r1", "ko_r2"], [0, 1, 2, 3]),
+        ("gene,wt,wt,ko,ko\n,1,2,1,2", ["wt_1", "wt_2", "ko_1", "ko_2"], [0, 1, 2, 3]),
         ("who,u,u,v,v\nwhat,count,TPM,count,TPM\ngene,,,,", "uv", [0, 2]),
     ],
 )
@@ -252,10 +253,10 @@ def test_two_levels_of_a_data_frame_are_two_header_rows(tmp_path):
 
 def test_rows_of_labels_describe_the_samples(tmp_path):
     text = "site,x,x,y\ngene,a,b,c\nage,61,NA,45\ndiet,low,high,low\nTP53,1,2,3\nMYC,4,5,7\n"
-    X = convert(tmp_path, text + "class,0,1,1\nMean,2.5,3.5,5\ngroup,u,u,v\n")
+    X = convert(tmp_path, text + "class,0,1,1\nMean,2.5,3.5,5\nsmoker,no,no,yes\n")
     assert_matrix(X, [[1, 4], [2, 5], [3, 7]], "abc", ["TP53", "MYC"])
-    assert [listed(X[name]) for name in ("site", "age", "diet", "class", "group")] == [
-        list("xxy"), [61, None, 45], ["low", "high", "low"], [0, 1, 1], list("uuv"),
+    assert [listed(X[name]) for name in ("site", "age", "diet", "class", "smoker")] == [
+        list("xxy"), [61, None, 45], ["low", "high", "low"], [0, 1, 1], ["no", "no", "yes"],
     ]  # fmt: skip
 
 
@@ -282,6 +283,25 @@ def test_rows_may_leave_out_their_last_text_but_no_value(tmp_path):
     for row, message in (("g4,7", "expected 2 values"), ("g4,7,ligase", "cannot read 'ligase'")):
         with pytest.raises(bx.BigexError, match=f"line 5.*{message}"):
             convert(tmp_path, text + row)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Gene Description,Gene Accession Number,1,call,2,call\nu,x_at,-2,A,3,A\nv,y_at,5,P,7,A\n",
+        "Description,Accession,1,,2,\n,CH1,,CH2,,\n2\nu,x_at,-2,A,3,A\nv,y_at,5,P,7,A\n",
+        "sample,x_at,y_at\n1,-2,5\ncall,A,P\n2,3,7\ncall,P,A\n",
+    ],
+)
+def test_calls_among_numbered_samples(tmp_path, text):
+    assert_matrix(convert(tmp_path, text), [[-2, 5], [3, 7]], "12", ["x_at", "y_at"])
+
+
+def test_a_transposed_data_frame_keeps_its_labels(tmp_path):
+    frame = pd.DataFrame({"diet": ["u", "v"], "TP53": [1, 2.5], "MYC": [3, 4]}, ["a", "b"])
+    X = bx.convert(frame.T, tmp_path / "x.zarr")
+    assert_matrix(X, [[1, 3], [2.5, 4]], "ab", ["TP53", "MYC"])
+    assert listed(X["diet"]) == ["u", "v"]
 
 
 def test_a_sample_that_starts_with_words_is_no_annotation(tmp_path):

@@ -1,7 +1,7 @@
 """What the numbers in a column look like, alone and beside others."""
 
 from collections.abc import Callable
-from statistics import median
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ Numbers = NDArray[np.float64]
 
 #: With fewer rows, a pattern may well be chance.
 MANY_ROWS = 8
-_MOST_IN_RUNS = 60
+_MOST_IN_RUNS = 40
 
 
 def present(numbers: Numbers) -> Numbers:
@@ -47,8 +47,8 @@ def look_like_p_values(numbers: Numbers) -> bool:
     some = present(numbers)
     positive = some[some > 0]
     is_sorted = len(some) >= MANY_ROWS and bool((np.diff(some) >= 0).all())
-    is_spread = size(some) > 0.15 or (len(some) < MANY_ROWS and some.max() > 0.3)
-    return is_spread or is_sorted or bool(positive.min() < 1e-8 * positive.max())
+    is_spread = some.max() > 0.3 and (size(some) > 0.15 or len(some) < MANY_ROWS)
+    return is_spread or bool(positive.min() < (1e-2 if is_sorted else 1e-8) * positive.max())
 
 
 def correlation(column: Numbers, others: Numbers) -> float:
@@ -72,39 +72,44 @@ def summary_of(column: Numbers, before: Numbers, after: Numbers) -> str | None:
         return None
     digits = next((d for d in range(7) if np.allclose(column, column.round(d), 2e-7, 0)), 7)
     slack = 0.51 * 10.0**-digits if digits or is_long else 0
-    if np.ptp(column) < 20 * slack:
-        return None
     groups = [before, after]
+    # Where the last digit is much of the difference between samples, any of them may match.
+    scatter = np.ptp(column) if is_long else size(np.diff(np.hstack(groups), axis=1))
+    if scatter < 20 * slack:
+        return None
     if is_long:
         groups += [np.hstack(groups), *_runs(before), *_runs(after)]
     names = list(_SUMMARIES)[: 5 if is_long else 4 if digits else 2]  # whole ones match by chance
     limits, probe = slack + 1e-4 * np.abs(column), int(np.argmax(np.abs(column)))
+
+    def fits(name: str, group: Numbers, row: int) -> bool:
+        cells = present(group[row])
+        return len(cells) < 2 or bool(abs(_SUMMARIES[name](cells) - column[row]) <= limits[row])
+
     with np.errstate(all="ignore"):
         for group in groups:
-            # One row rules out nearly every group, and costs far less than all of them.
-            row = present(group[probe]).tolist()
-            for name in names if len(row) > 1 else ():
-                if abs(_SUMMARIES[name](row) - column[probe]) <= limits[probe]:
-                    rows_of = (present(cells).tolist() for cells in group)
-                    found = [_SUMMARIES[name](r) if len(r) > 1 else np.nan for r in rows_of]
-                    misses = np.abs(column - found) > limits
+            if len(present(group[probe])) < 2 or (group[probe] == column[probe]).all():
+                continue
+            for name in names:
+                # The first row tried rules out nearly every group.
+                if all(fits(name, group, row) for row in chain([probe], range(len(column)))):
                     is_copy = (group == column[:, None]).all(axis=0).any()
-                    if not misses.any() and not is_copy and np.isfinite(found).mean() > 0.5:
+                    if not is_copy and (np.isfinite(group).sum(axis=1) > 1).mean() > 0.5:
                         return name
     return None
 
 
-def _variance(row: list[float]) -> float:
-    mean = sum(row) / len(row)
-    return sum((value - mean) * (value - mean) for value in row) / (len(row) - 1)
+def _variance(cells: Numbers) -> float:
+    deviations = cells - cells.sum() / len(cells)
+    return float(deviations @ deviations) / (len(cells) - 1)
 
 
-_SUMMARIES: dict[str, Callable[[list[float]], float]] = {
-    "sum": sum,
-    "mean": lambda row: sum(row) / len(row),
+_SUMMARIES: dict[str, Callable[[Numbers], float]] = {
+    "sum": np.add.reduce,
+    "mean": lambda cells: cells.sum() / len(cells),
     "variance": _variance,
-    "standard deviation": lambda row: _variance(row) ** 0.5,
-    "median": median,
+    "standard deviation": lambda cells: _variance(cells) ** 0.5,
+    "median": lambda cells: np.sort(cells)[[(len(cells) - 1) // 2, len(cells) // 2]].sum() / 2,
 }
 
 

@@ -117,7 +117,7 @@ def crossed_keys(columns: Columns) -> None:
 
 
 def _possible_keys(columns: Columns, used: list[int]) -> list[int]:
-    """Text, or whole numbers where nothing else could be a key. The likeliest come first."""
+    """Text, or numbers where nothing else could be a key. The likeliest come first."""
     sketch, names = columns.sketch, columns.names
     barred = columns.find_all(columns.request.annotation_columns)
     found = [
@@ -128,7 +128,8 @@ def _possible_keys(columns: Columns, used: list[int]) -> list[int]:
         is_named_otherwise = series.holds(names[column]) or wording.quantity_in(names[column])
         counts_replicates = len(found) > 1 and len(set(sketch.cells(column))) <= _MOST_REPLICATES
         if (is_short_of_keys or counts_replicates) and not is_named_otherwise:
-            found += [column] * _are_codes(columns, column)
+            repeats = 2 * len(set(sketch.cells(column))) <= len(sketch.numbers)
+            found += [column] * (repeats or _are_codes(columns, column))
     asked = columns.id_column if columns.request.id_column else None
     return sorted(
         (column for column in found if column not in barred),
@@ -189,8 +190,17 @@ def _crossing(
         is_named = all(_is_of_an_axis(columns, key[0]) for key in keys) and any(
             axis_of_heading(columns.names[key[0]]) == "gene" for key in keys
         )
-        has_row_ids = any(is_text[at] and survey.count(at) == n_rows for at in candidates)
+        unique = [at for at in candidates if is_text[at] and survey.count(at) == n_rows]
+        has_row_ids = bool(unique) and (
+            any(names_ids(columns.names[at]) for at in unique)
+            or not any(axis_of_heading(columns.names[key[0]]) for key in keys)
+        )
         return keys if is_named or (repeats <= _REPEATS and not has_row_ids) else None
+    headed = {axis_of_heading(columns.names[at]): at for at in reversed(candidates)}
+    if "gene" in headed and "sample" in headed and len(_numeric(columns)) == 1:
+        gene, sample = headed["gene"], headed["sample"]
+        if survey.count(gene, sample) == n_rows > min(survey.count(gene), survey.count(sample)):
+            return (gene,), (sample,)
     if survey.is_complete:
         return None
     # The survey may have ended within the first sample or two, if those have very many genes.

@@ -119,6 +119,8 @@ def _parts_are_samples(columns: Columns, grid: Grid) -> bool:
     """Whether several parts are listed as samples, are replicates, or are compared by another."""
     if sum(not columns.certain.isdisjoint(cells) for cells in grid.values()) > 1:
         return True
+    if sum(map(str.isdigit, grid)) > 1:
+        return True
     plain = [part for part in grid if not wording.quantity_in(part)]
     if not any(map(wording.names_effect, grid)):
         plain = list(filter(wording.Series(plain).holds, plain))
@@ -163,7 +165,7 @@ def _kind(columns: Columns, cells: dict[int, str]) -> str:
     if evidence.lie_in_unit_range(numbers) and numbers[np.isfinite(numbers)].max() > 0.3:
         others = [column for column in columns.values[: 4 * _COMPARED] if column not in cells]
         rest = columns.sketch.numbers[:, others]
-        if evidence.size(rest) > 1 and not evidence.tracks(numbers[:, 0], rest):
+        if evidence.size(rest) > 2 and not evidence.tracks(numbers[:, 0], rest):
             return "probabilities"
     return "fractions" if shares.min() >= 0.5 else "mixed"
 

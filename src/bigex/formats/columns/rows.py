@@ -47,7 +47,9 @@ class Rows:
         """The labels of the rows that stay, and of the columns with the rows that describe them."""
         columns, ids = columns.copy(), rows.index.to_numpy(object, copy=True)
         for row, values in zip(self.annotations, annotations, strict=True):
-            columns[free_name(str(ids[row]), columns.columns)] = np.asarray(values, float)
+            columns[free_name(str(ids[row]) or f"row_{row + 1}", columns.columns)] = np.asarray(
+                values, float
+            )
         for row, name in self.names:
             ids[row] = name
         return rows.set_axis(pd.Index(ids, dtype=object))[self.kept(0, len(rows))], columns

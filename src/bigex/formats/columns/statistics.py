@@ -4,7 +4,7 @@ from bigex.formats.columns import evidence, wording
 from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns, typed
 from bigex.vocabulary import NEAR_AN_END
 
-_MOST_TRIED = 12
+_TRIED_AT_EACH_END = {"sample": 6, "gene": 3}
 
 
 def near_the_ends(columns: Columns) -> list[int]:
@@ -49,7 +49,7 @@ def summaries_of_others(columns: Columns) -> None:
     ends = near_the_ends(columns)
     series = wording.Series([columns.names[column] for column in ends])
     unnumbered = [column for column in ends if not series.holds(columns.names[column])]
-    half = _MOST_TRIED // 2
+    half = _TRIED_AT_EACH_END[columns.are]
     tried = list(dict.fromkeys([*unnumbered[:half], *unnumbered[-half:]]))
     found: dict[int, str] = {}
     for column in [*tried, *reversed(tried)] if any(columns.names) else ():
@@ -80,12 +80,12 @@ def results_only(columns: Columns) -> None:
             f"these columns all the same, pass {typed('value_column', EVERY_COLUMN)}."
         )
     if not values:
-        some = (at for at in range(len(columns.names))[:NEAR_AN_END] if at != columns.id_column)
+        some = [at for at in range(len(columns.names))[:NEAR_AN_END] if at != columns.id_column]
         cells = [cell for at in some for cell in columns.sketch.cells(at)[:1]]
         example = max(cells, key=lambda cell: cell[:1].isdigit(), default="")
         raise columns.refusal(
             f" has no column of numbers that could be expression: "
-            f"{columns.some(range(len(columns.names)))} hold text or annotations, such as "
+            f"{columns.some(some or [0])} hold text or annotations, such as "
             f"{example[:60]!r}. Check that it is the matrix, with one number in each cell."
         )
 

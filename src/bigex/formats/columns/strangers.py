@@ -90,9 +90,12 @@ def _difference(column: Numbers, peers: Numbers, is_odd: bool) -> str | None:
     """How a column's values differ in kind from those of the samples, if they do."""
     own, peers = present(column), peers[:, (np.nan_to_num(peers) != 0).any(axis=0)]
     is_long = len(own) >= MANY_ROWS
-    if len(np.unique(own)) < 2 or peers.shape[1] < (1 if is_long else 2):
+    if peers.shape[1] < (1 if is_long else 2) or not len(own):
         return None
-    if _are_p_values(column) and size(peers) > 1 and not evidence.tracks(column, peers):
+    if len(np.unique(own)) < 2:  # a sample with no reads has the lowest value throughout
+        is_weight = is_odd and len(own) > 2 and own[0] == 1 and present(peers).min() < 1
+        return "1 in every row" if is_weight and len(np.unique(peers)) > len(own) else None
+    if _are_p_values(column) and size(peers) > 2 and not evidence.tracks(column, peers):
         return _P_AMONG_COUNTS if fractions(peers) == 0 else "values from 0 to 1 among larger ones"
     if not is_odd and (not is_long or peers.shape[1] < 2):
         return None
@@ -106,11 +109,12 @@ def _difference(column: Numbers, peers: Numbers, is_odd: bool) -> str | None:
     if evidence.tracks(column, peers):
         return None
     is_signed = min(np.mean(own < 0), np.mean(own > 0)) > 0.15
+    is_signed &= is_long or own.max() < present(peers).min()
     if is_signed and np.mean((peers < 0).any(axis=0)) < 0.4 and 2 * size(own) < size(peers):
         return "both signs among positive numbers"
     if is_odd and is_long and own.min() > 0 and (np.diff(own) == 1).all():
         return "serial numbers"
-    is_clear = is_odd and len(own) > 5 * MANY_ROWS and own.min() > 0 and peers.shape[1] > 1
+    is_clear = is_odd and len(own) > 5 * MANY_ROWS and own.min() > 10 and peers.shape[1] > 1
     if is_clear and evidence.correlation(peers[:, 0], peers[:, 1:]) > 0.8:
         return "unrelated to samples that agree with each other"
     return None

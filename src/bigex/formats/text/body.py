@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from bigex.formats import limits
 from bigex.formats.streams import Stream
-from bigex.formats.text.numbers import WORDS, Notation
+from bigex.formats.text.numbers import WORDS, Notation, is_missing, is_number
 from bigex.formats.text.rows import Row, count_lines, first_unreadable, rows
 from bigex.kernels.cells import LABEL, NUMBER, parse_rows
 from bigex.kernels.decimals import PADDING
-from bigex.vocabulary import SUMMARIES, is_aside
+from bigex.vocabulary import SUMMARIES, is_aside, is_like_an_id, names_ids
 
 PIECE_BYTES = 2 * 2**20
 GEO_END = b"!series_matrix_table_end"
@@ -28,7 +28,8 @@ _MEANINGS = np.array(list(WORDS.values()))
 class Grammar:
     """All that parsing a row needs. ``kernels.cells.parse_rows`` explains most of it.
 
-    ``aside`` are the ids of rows that hold no values, such as totals.
+    ``aside`` are the ids of rows that hold no values, such as totals. A row of words is set
+    aside too, if there are ``some_ids`` and its own is unlike them.
     """
 
     separator: str
@@ -39,6 +40,7 @@ class Grammar:
     aside: frozenset[str] = SUMMARIES
     dtype: str = "float32"
     n_optional: int = 0
+    some_ids: tuple[str, ...] = ()
 
     @property
     def n_required(self) -> int:
@@ -151,11 +153,16 @@ def parse(parts: list[bytes], grammar: Grammar) -> Parsed:
     aside = _set_aside(parsed, text, starts, grammar)
     doubtful[aside] = False
     for index in np.flatnonzero(doubtful[:height]):
-        if fault := _settle(values[index], text, starts[index], grammar):
+        fault = _settle(values[index], text, starts[index], grammar)
+        if fault and fault.row and (labels_row := _as_labels(fault.row, grammar)):
+            parsed.summaries.append(labels_row)
+            parsed.n_set_aside += 1
+            aside.append(int(index))
+        elif fault:
             parsed.fault = fault
             break
     if aside:
-        _drop(parsed, aside)
+        _drop(parsed, sorted(aside))
     parsed.infinite = int(np.count_nonzero(np.isinf(parsed.values)))
     return parsed
 
@@ -176,6 +183,18 @@ def _settle(values: NDArray[Any], text: bytes, start: int, grammar: Grammar) -> 
             return Fault(count_lines(text, row.start), row, int(columns[slot]))
         values[slot] = value
     return None
+
+
+def _as_labels(row: Row, grammar: Grammar) -> tuple[str, list[str]] | None:
+    """The name and cells of a row of different words. One word throughout marks failed values."""
+    if not grammar.some_ids or grammar.id_column is None or grammar.id_column >= row.width:
+        return None
+    cells = row.cells()
+    name, labels = cells[grammar.id_column], [cells[at] for at in grammar.columns(NUMBER)]
+    words = {label for label in labels if not is_missing(label)}
+    if len(words) < 2 or any(word[0].isdigit() or is_number(word) for word in words):
+        return None
+    return None if names_ids(name) or is_like_an_id(name, grammar.some_ids) else (name, labels)
 
 
 @cache

@@ -16,7 +16,7 @@ from bigex.formats.text.body import Grammar
 from bigex.formats.text.header import Header, find_header
 from bigex.formats.text.layout import Head, Layout
 from bigex.formats.text.numbers import Notation, find_notation, is_missing, is_number
-from bigex.formats.text.rows import ENDS, SEPARATORS, examples
+from bigex.formats.text.rows import ENDS, SEPARATORS, Row, examples
 from bigex.formats.text.scanning import scan
 from bigex.formats.text.sketching import sketch_of
 from bigex.vocabulary import ROWS_ASIDE, names_ids
@@ -36,7 +36,7 @@ def delimited_layout(
     headings, above = header.headings()
     if is_star := not header.row and body[0].ends()[0] == "N_unmapped" and len(headings) == 4:
         headings = list(_STAR)
-    usual = [row for row in body if row.ends()[0] not in ROWS_ASIDE["gene"]] or body
+    usual = [row for row in body if _is_usual(row)] or body
     sketch = sketch_of(head.name, headings, usual, separator, request.decimal)
 
     padded = len(body) > 2 and 2 * sum(row.width > len(headings) for row in body) > len(body)
@@ -55,6 +55,7 @@ def delimited_layout(
         columns.id_column,
         padded,
         n_optional=_n_optional(columns),
+        some_ids=tuple(columns.row_ids[-3:]),
     )
     layout.notes = columns.notes
     layout.notes[:0] = [] if is_star else _notes(head, header, headings[0], separator)
@@ -86,10 +87,20 @@ def _agreement(head: Head, separator: str) -> float:
     if separator == "\t" and 2 * len(split) >= len(rows):
         return _CERTAIN
     n_alike = Counter(row.width for row in split).most_common(1)[0][1]
-    # Decimal commas cut rows evenly too, but leave the true separator inside cells.
+    # Decimal commas cut rows evenly too, but not the header, and leave the true separator in cells.
+    is_even = separator == ";" and n_alike == len(split) >= 0.8 * len(rows)
+    if is_even and b"," not in split[0].content:
+        return _CERTAIN
     last = split[-1].ends()
     clean = sum(is_number(cell) or is_missing(cell) for cell in last) / len(last)
     return (n_alike + len(split)) / len(rows) / 2 + clean
+
+
+def _is_usual(row: Row) -> bool:
+    """Totals and rows of labels say nothing of what the columns hold."""
+    name, *cells = row.ends()
+    has_no_words = all(map(is_missing, cells)) and len(cells) > 0
+    return name not in ROWS_ASIDE["gene"] and (has_no_words or any(map(is_number, [name, *cells])))
 
 
 def _at_the_ends(columns: list[int]) -> list[int]:
@@ -125,7 +136,7 @@ def _add_labels(layout: Layout, columns: Columns, head: Head, header: Header) ->
         cells, line = row.cells() + [""] * len(columns.roles), head.line(row.start)
         name = cells[columns.id_column or 0] or cells[0]
         labels = [cells[column] for column in values]
-        if names_ids(name) and len(set(labels)) == 1:
+        if not any(labels) or (names_ids(name) and len(set(labels)) == 1):
             layout.notes.append(f"Passed over line {line:,}, a second header.")
         else:
             layout.column_annotations.append((name or f"line_{line}", labels))

@@ -20,6 +20,7 @@ _NOT_TABLES = {
     (b"%%matrixmarket",): "is in Matrix Market format, which scanpy can save as h5ad",
     (b"<header>",): "is a NanoString RCC file. Export the counts from nSolver as one table",
     (b"^database", b"^series", b"^platform"): "is in GEO's SOFT format. Take the series matrix",
+    (b"type\ttext\t", b"atf\t1"): "is an array scanner's output, which limma's read.maimages reads",
     (b"[cel]",): "is an Affymetrix CEL file, which RMA has yet to summarize by gene",
 }
 

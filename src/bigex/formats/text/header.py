@@ -11,7 +11,7 @@ from bigex.formats.request import Request, option
 from bigex.formats.text.layout import Head
 from bigex.formats.text.numbers import is_missing, is_number
 from bigex.formats.text.rows import ENDS, Row, examples
-from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids, names_ids, shape_of
+from bigex.vocabulary import axis_described, axis_of_heading, is_like_an_id, names_ids, shape_of
 
 
 @dataclass
@@ -74,6 +74,9 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
     if request.header is False:
         return Header([row for row in above if row.width >= width] + body)
     if plausible := [row for row in above if row.filled > 1 or (row.width == 1 and width == 2)]:
+        # The lower of two header rows may be numbers, as those of replicates are.
+        if not body[0].ends()[0] and _cross(plausible[-1], body[0]):
+            plausible.append(body[0])
         header = _among(plausible, width, numeric)
         assert header.row
         below = [row for row in rows if row.start > header.row.start]
@@ -130,29 +133,18 @@ def _cross(upper: Row, lower: Row) -> bool:
 
 def _count_labels(rows: list[Row], numeric: list[int]) -> int:
     """How many of the rows below the header are labels. Words beside a gene's id are an error."""
-    count = 0
+    count, ids = 0, [row.ends()[0] for row in rows[-3:]]
     for at, row in enumerate(rows[:-1] if numeric else ()):
         name, cells = row.ends()[0], _over(row.ends(), numeric)
         present = [cell for cell in cells if not is_missing(cell)]
-        if (
-            2 * sum(map(is_number, present)) < len(present) and not _is_like_an_id(name, rows[-3:])
-        ) or (not present and name and names_ids(name)):
+        is_words = 2 * sum(map(is_number, present)) < len(present)
+        # pandas gives the ids' heading a row, and GenePattern the number of genes.
+        is_lone = not any(cells) and (names_ids(name) or (row.width == 1 and name.isdigit()))
+        if is_lone or (is_words and not is_like_an_id(name, ids)):
             count = at + 1
         elif not axis_described(name):
             break
     return count
-
-
-def _is_like_an_id(name: str, rows: list[Row]) -> bool:
-    if names_ids(name) or axis_described(name):
-        return False
-    others = [row.ends()[0] for row in rows]
-    if name.isupper() and all(map(str.isupper, others)):
-        return True
-    is_plain_word = len(name) > 1 and not any(map(str.isdigit, name))
-    return bool(axis_of_ids([name])) or (
-        not is_plain_word and shape_of(name) in map(shape_of, others)
-    )
 
 
 def _uncommented(comment: Row, body: list[Row]) -> Row | None:
@@ -169,6 +161,10 @@ def _heads_numbers(head: Head, first: Row, rest: list[Row]) -> bool:
     """Whether a first row of numbers is a header all the same, as Entrez ids or 1, 2, 3 are."""
     corner, *names = cells = first.ends()[: first.filled]
     if names_ids(corner) and not any(corner == row.ends()[0] != "" for row in rest):
+        return True
+    below = {cell for row in rest for cell in row.ends()}
+    unmet = [cell for cell in names if not (cell in below or is_number(cell) or is_missing(cell))]
+    if rest and (any(map(names_ids, unmet)) or len(set(unmet)) < len(unmet) - 1):
         return True
     words = [name for name in names if not is_number(name) and not is_missing(name)]
     numbers = [name for name in names if name not in words]
@@ -211,6 +207,8 @@ def _headings(header: Row | None, body: Sequence[Row]) -> list[str]:
     longer = sum(row.filled == len(headings) + 1 for row in body)
     if 2 * longer <= len(body) or any(row.width <= len(headings) for row in body[:1]):
         return headings
+    if "" in headings[1:] and header.width > len(headings):  # each sample's call has no heading
+        return [*headings, ""]
     # R leaves out the heading of the row names. Otherwise it is the last column that has none.
     second = [row.content.split(b"\0", 2)[1].decode() for row in body if row.width > 1]
     heads_ids = not headings[0] or axis_of_heading(headings[0])

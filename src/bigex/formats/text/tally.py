@@ -72,6 +72,8 @@ class Tally:
             self._ended |= piece.ended
             self.labels.append(piece.labels)
             self.summaries += piece.summaries
+            if piece.summaries:
+                check_room_for_labels(len(self.summaries) * self._layout.grammar.n_values)
             self.n_rows += len(piece.values)
             self.infinite += piece.infinite
             limits.check(self._file, self._label_bytes, limits.LABEL_BYTES, "bytes of row labels")
