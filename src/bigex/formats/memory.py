@@ -128,7 +128,7 @@ def plain_tables(tables: dict[str, pd.DataFrame]) -> list[pd.DataFrame]:
     for name, axis, values in coordinates(tables):
         columns[axis][name] = values
     ids = {axis: pd.Index(columns[axis].pop(axis), dtype=object) for axis in tables}
-    return [pd.DataFrame(columns[axis], index=ids[axis]) for axis in tables]
+    return [pd.DataFrame(columns[axis], index=ids[axis], copy=False) for axis in tables]
 
 
 def to_anndata(X: xr.DataArray) -> "AnnData":
@@ -153,7 +153,7 @@ def _table(matrix: xr.DataArray, dim: Hashable) -> pd.DataFrame:
     ids = matrix[dim].to_index()
     along = {name: coord for name, coord in matrix.coords.items() if coord.dims == (dim,)}
     columns = {name: coord.to_numpy() for name, coord in along.items() if name != dim}
-    return pd.DataFrame(columns, index=ids.get_level_values(0))
+    return pd.DataFrame(columns, index=ids.get_level_values(0), copy=False)
 
 
 def _loader(values: Any, dtype: np.dtype[Any], rows: slice) -> Loader:

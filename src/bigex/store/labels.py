@@ -32,7 +32,7 @@ def write_labels(folder: Location, tables: Mapping[str, pd.DataFrame]) -> list[C
             content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
         else:
             content = values.astype(values.dtype.newbyteorder("<")).tobytes()
-        file = memoryview(bytearray(content) + bytes(checksums.SIZE))
+        file = memoryview(bytearray().join([content, bytes(checksums.SIZE)]))
         dtype = "string" if is_text else values.dtype.name
         columns.append(Column(name, axis, array, dtype, checksums.seal(file)))
         (folder / columns[-1].key).write_bytes(file)
@@ -56,7 +56,7 @@ def coordinates(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str, 
     wanted = {str(name) for table in tables.values() for name in table.columns}
     for axis, table in tables.items():
         ids = _as_text(table.index)
-        if len(set(ids)) < len(ids):
+        if len(pd.unique(ids)) < len(ids):
             repeated = pd.unique(ids[pd.Index(ids).duplicated()])
             raise BigexError(
                 f"Some {axis} ids are repeated: {name_some(repeated)}. Make them unique, or let "
@@ -77,6 +77,8 @@ def coordinates(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str, 
 
 def _plain(column: pd.Series) -> NDArray[Any]:
     """The values as NumPy numbers, booleans or times where that loses nothing, else as text."""
+    if _is_text(column) and all(isinstance(gap, float) for gap in column[column.isna()]):
+        return np.asarray(column)
     if not isinstance(column.dtype, np.dtype) or column.dtype == object:
         column = column.astype(object).where(column.notna(), np.nan)
         if pd.api.types.infer_dtype(column) != "string":
@@ -92,7 +94,14 @@ def _plain(column: pd.Series) -> NDArray[Any]:
     return np.where(column.isna(), np.nan, _as_text(column))
 
 
+def _is_text(values: Any) -> bool:
+    """Whether the values can be kept as they are, which spares a long axis its copies."""
+    return bool(values.dtype == object and pd.api.types.infer_dtype(values) == "string")
+
+
 def _as_text(values: Any) -> NDArray[Any]:
+    if _is_text(values) and not pd.isna(values).any():
+        return np.asarray(values)
     text = np.empty(len(values), object)
     text[:] = [value.decode() if isinstance(value, bytes) else str(value) for value in values]
     return text

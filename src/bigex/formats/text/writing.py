@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,11 @@ def write_text(
     starts = [line(cells) for cells in rows.itertuples(name=None)]
     with xopen(path, "wb", threads=0) as file:
         file.write(version)
-        file.writelines(line(cells) + b"\n" for cells in head)
+        for cells in map(iter, head):  # a line of a million ids is written in pieces too
+            file.write(line(islice(cells, 1)))
+            while some := list(islice(cells, CELLS_AT_ONCE)):
+                file.write(separator.encode() + line(some))
+            file.write(b"\n")
         for band in iter_genes(x) if rows_are == "gene" else iter_bands(x):
             own, starts = starts[: len(band)], starts[len(band) :]
             pieces = spans(even_heights(len(band), CELLS_AT_ONCE // band.shape[1]))
@@ -60,7 +65,7 @@ def write_text(
 
 def _gct_head(
     rows: pd.DataFrame, columns: pd.DataFrame, rows_are: Axis
-) -> tuple[bytes, list[list[Any]], pd.DataFrame]:
+) -> tuple[bytes, list[Iterable[Any]], pd.DataFrame]:
     """The version line, the other lines above the values, and the annotations beside them.
 
     Every program reads version 1.2, so 1.3 is written only when there is more than 1.2 can hold.
@@ -70,10 +75,10 @@ def _gct_head(
         rows = rows.reindex(columns=["Description"], fill_value="na")
         return b"#1.2\n", [size, ["Name", "Description", *columns.index]], rows
     filler = ["na"] * len(rows.columns)
-    head: list[list[Any]] = [
+    head: list[Iterable[Any]] = [
         [*size, len(rows.columns), len(columns.columns)],
         ["id" if rows_are == "gene" else "sample", *rows.columns, *columns.index],
-        *([name, *filler, *column] for name, column in columns.items()),
+        *(chain([name], filler, column) for name, column in columns.items()),
     ]
     return b"#1.3\n", head, rows
 
