@@ -49,7 +49,9 @@ def test_a_shuffle_is_read_once_band_by_band():
 
 
 def test_dask_s_collection_annotations_give_the_size_of_earlier_blocks():
-    assert band_bytes(da.ones((10, 1000), chunks=(5, -1)).map_blocks(np.negative)[:, :1]) == 40_000
+    assert (
+        band_bytes(da.ones((10, 10**6), chunks=(5, -1)).map_blocks(np.negative)[:, :1]) == 4 * 10**7
+    )
 
 
 def test_xarray_s_in_memory_tells_a_file_from_an_array(store):

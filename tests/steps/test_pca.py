@@ -149,7 +149,7 @@ def test_a_tall_band_is_factored_in_pieces():
 
 
 def test_a_full_svd_that_the_budget_cannot_hold_is_refused(monkeypatch):
-    monkeypatch.setattr(svd.budget, "room", lambda **_: 16 * 2**20)
+    monkeypatch.setattr(svd.budget, "room", lambda **_: 30 * 2**20)
     X = labelled(np.random.default_rng(0).normal(size=(900, 800)), chunks=(100, -1))
     assert bx.PCA(2).fit(X[:, :50]).n_components_ == 2
     with pytest.raises(bx.BigexError, match="more memory"):

@@ -68,8 +68,8 @@ def placed(graph: Mapping[Any, Any]) -> HighLevelGraph:
     return HighLevelGraph({"bigex": layer}, {"bigex": set()})
 
 
-def share(value: Any) -> Any:
-    """A future for an argument that would bloat the graph if every task carried it, or None.
+def share(name: str, value: Any) -> Any:
+    """The future of a named argument that would bloat the graph if each task carried it, or None.
 
     Unlike scattered data, the pieces are tasks, and so outlive the worker that holds them.
     """
@@ -77,10 +77,9 @@ def share(value: Any) -> Any:
     if not large or (client := active_client()) is None:
         return None
     pieces = np.array_split(value.ravel(), value.nbytes // PIECE + 1)
-    return client.submit(
-        _join, value.shape, *(client.submit(np.asarray, piece) for piece in pieces)
-    )
+    sent = [client.submit(np.asarray, piece) for piece in pieces]
+    return client.submit(_join, name, value.shape, *sent)
 
 
-def _join(shape: tuple[int, ...], *pieces: Any) -> Any:
-    return np.concatenate(pieces).reshape(shape)
+def _join(name: str, shape: tuple[int, ...], *pieces: Any) -> tuple[str, Any]:
+    return name, np.concatenate(pieces).reshape(shape)

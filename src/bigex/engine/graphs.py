@@ -4,8 +4,9 @@ An operation is a ``blockwise`` layer with a name made from its inputs. So Dask 
 them into one task a band, and computes once what several results share.
 """
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, TypeAlias, cast
@@ -16,7 +17,6 @@ import numpy as np
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArrayBlockwiseDep
-from dask.task_spec import DataNode, TaskRef
 from dask.tokenize import tokenize
 from dask.utils import funcname
 from numpy.typing import DTypeLike, NDArray
@@ -41,56 +41,34 @@ class Call:
     shared: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, x: Band, rows: slice) -> Any:
-        own = (values[rows] for values in self.per_row)
-        return _on_band(self.function, x[rows], *own, **self.shared)
+        return self.of_rows(rows).apply(x[rows])
+
+    def of_rows(self, rows: slice) -> "Call":
+        return Call(self.function, [values[rows] for values in self.per_row], self.shared)
+
+    def apply(self, band: Any, *sent: tuple[str, Any]) -> Any:
+        if isinstance(band := dense(band), np.ndarray) and not hasattr(self.function, "any_layout"):
+            band = np.ascontiguousarray(band)
+        return self.function(band, *self.per_row, **self.shared, **dict(sent))
 
     def lazily(
         self, x: da.Array, width: int = 1, dtype: DTypeLike = object, heights: Sequence[int] = ()
     ) -> da.Array:
         """The result for each band of ``x``. By default that is any object, and not a band."""
-        shared = dict(self.shared)
-        name = f"{_name(self.function)}-{tokenize(x.name, self.function, self.per_row, shared)}"
-        sent = {key: ref for key, value in shared.items() if (ref := share(value)) is not None}
-        inline = {key: value for key, value in shared.items() if key not in sent}
-        calls = [
-            partial(
-                _in_task,
-                self.function,
-                [values[rows] for values in self.per_row],
-                inline,
-                list(sent),
-            )
-            for rows in spans(x.chunks[0])
-        ]
+        name = f"{_name(self.function)}-{tokenize(x.name, self)}"
+        sent = {key: ref for key, value in self.shared.items() if (ref := share(key, value))}
+        inline = replace(self, shared={k: v for k, v in self.shared.items() if k not in sent})
+        calls = [inline.of_rows(rows).apply for rows in spans(x.chunks[0])]
         arguments = [x, "ij", *(part for ref in sent.values() for part in (ref, None))]
-        return _blockwise(calls, heights or x.chunks[0], width, dtype, name, *arguments)
+        return _EachBand(calls, heights or x.chunks[0], width, name).called(dtype, *arguments)
 
 
 def from_bands(
-    loaders: Sequence[Callable[[], Band]],
-    heights: Sequence[int],
-    width: int,
-    dtype: DTypeLike,
-    token: object = None,
+    loaders: Sequence[Any], heights: Sequence[int], width: int, dtype: DTypeLike, token: Any = None
 ) -> da.Array:
-    """A lazy matrix whose bands come from ``loaders``. ``token`` identifies their values."""
-    return _blockwise(
-        loaders,
-        heights,
-        width,
-        dtype,
-        f"load-{uuid4().hex if token is None else tokenize(token, heights)}",
-    )
-
-
-def from_results(results: Sequence[Any], heights: Sequence[int], name: str) -> da.Array:
-    """An object for each band, or the future of one, as ``Call.lazily`` takes them."""
-    keys = [(name, band, 0) for band in range(len(results))]
-    graph = {
-        key: result if isinstance(result, TaskRef) else DataNode(key, result)
-        for key, result in zip(keys, results, strict=True)
-    }
-    return from_graph(graph, name, heights, 1, object)
+    """A lazy matrix whose bands come from calling ``loaders``. ``token`` identifies the values."""
+    name = f"load-{uuid4().hex if token is None else tokenize(token, heights)}"
+    return _EachBand(loaders, heights, width, name).called(dtype)
 
 
 def from_graph(
@@ -104,24 +82,20 @@ def from_graph(
 def banded(x: da.Array, row_bytes: int = 0) -> da.Array:
     """Any Dask array, in bands that stay small even if each row grows to ``row_bytes``."""
     row_bytes = max(row_bytes, x.shape[1] * x.itemsize)
-    if is_sparse := hasattr(da.utils.meta_from_array(x), "tocsr"):
-        x = _split(x, row_bytes)
+    is_sparse = hasattr(da.utils.meta_from_array(x), "tocsr")
+    if (is_sparse or x.numblocks[1] == 1) and x.chunksize[0] * row_bytes > budget.LARGEST_BAND:
+        x = split_bands(x, budget.band_rows(row_bytes))
     if is_sparse or x.numblocks[1] > 1:  # an array may have sparse blocks without saying so
         x = x.map_blocks(dense, meta=np.empty((0, 0), x.dtype))
     if x.numblocks[1] > 1:
         rows = budget.band_rows(row_bytes)
         x = x.rechunk((rows, -1), block_size_limit=rows * row_bytes)
-    x = _split(x, row_bytes)
     return x if all(x.chunks[0]) else x.blocks[np.flatnonzero(x.chunks[0])]
 
 
-def _split(x: da.Array, row_bytes: int) -> da.Array:
-    if x.chunksize[0] * row_bytes <= budget.LARGEST_BAND:
-        return x
-    most = budget.band_rows(row_bytes)
+def split_bands(x: da.Array, most: int) -> da.Array:
     heights = tuple(part for height in x.chunks[0] for part in even_heights(height, most))
-    split: da.Array = x.rechunk({0: heights}, method="tasks")
-    return split
+    return cast("da.Array", x.rechunk({0: heights}, method="tasks"))
 
 
 def dense(block: Any) -> Any:
@@ -135,14 +109,14 @@ def optimized(*arrays: da.Array) -> tuple[Graph, list[list[Any]]]:
 
 
 def band_bytes(x: da.Array) -> int:
-    """The size of the largest dense block on the way to a band of ``x``."""
+    """The size of the largest dense block on the way to a band of ``x``, or a small one."""
     blocks = (layer.collection_annotations or {} for layer in x.dask.layers.values())
     sizes = (
         np.prod(block["chunksize"], dtype=float) * block["dtype"].itemsize
         for block in blocks
         if "sparse" not in str(block.get("chunk_type", "sparse"))
     )
-    return int(np.nanmax([0, *sizes]))
+    return int(np.nanmax([budget.SMALLEST_BAND, *sizes]))
 
 
 def task_bytes(x: da.Array, width: int | None = None) -> int:
@@ -171,42 +145,21 @@ def even_heights(n_rows: int, most: int) -> list[int]:
 
 
 class _EachBand(ArrayBlockwiseDep):
-    """An argument of ``blockwise`` with a value for each band. Its name spares hashing them."""
+    """A function for each band, which carries only what that band needs."""
 
-    def __init__(self, chunks: Any, values: Sequence[Any], name: str) -> None:
-        super().__init__(chunks)
-        self.values, self.name = values, name
+    def __init__(self, functions: Sequence[Any], heights: Sequence[int], width: int, name: str):
+        super().__init__((tuple(heights), (width,)))
+        self.functions, self.name = functions, name
 
     def __getitem__(self, block: tuple[int, ...]) -> Any:
-        return self.values[block[0]]
+        return self.functions[block[0]]
 
     def __dask_tokenize__(self) -> str:
-        return f"each-{self.name}"
+        return f"each-{self.name}"  # or Dask would hash what they share once for every band
 
-
-def _blockwise(
-    calls: Sequence[Any], heights: Sequence[int], width: int, dtype: Any, name: str, *arguments: Any
-) -> da.Array:
-    """Give each band a function of its own, which carries only what that band needs."""
-    chunks = (tuple(heights), (width,))
-    each = _EachBand(chunks, calls, name)
-    how = {"name": name, "align_arrays": False, "meta": np.empty((0, 0), dtype)}
-    result: da.Array = da.blockwise(_call, "ij", each, "ij", *arguments, **how)
-    return result
-
-
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
-def _in_task(function: Any, own: Any, inline: Any, names: Any, band: Any, *sent: Any) -> Any:
-    return _on_band(function, band, *own, **inline, **dict(zip(names, sent, strict=True)))
-
-
-def _on_band(function: Callable[..., Any], band: Any, /, *own: Any, **shared: Any) -> Any:
-    if isinstance(band := dense(band), np.ndarray) and not hasattr(function, "any_layout"):
-        band = np.ascontiguousarray(band)
-    return function(band, *own, **shared)
+    def called(self, dtype: DTypeLike, *arguments: Any) -> da.Array:
+        how = {"name": self.name, "align_arrays": False, "meta": np.empty((0, 0), dtype)}
+        return cast("da.Array", da.blockwise(operator.call, "ij", self, "ij", *arguments, **how))
 
 
 def _name(function: Any) -> str:

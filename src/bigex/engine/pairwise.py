@@ -1,7 +1,7 @@
 """Showing every band of one matrix every band of another, while holding one of each."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from operator import methodcaller
 from typing import Any, Protocol
 
 import dask.array as da
@@ -11,7 +11,7 @@ from dask.tokenize import tokenize
 
 from bigex.engine import budget
 from bigex.engine.bands import collect, merge_bands
-from bigex.engine.graphs import Band, Call, Matrix, even_heights, from_graph, spans
+from bigex.engine.graphs import Band, Call, Matrix, even_heights, from_graph, spans, split_bands
 from bigex.engine.staging import Staged
 from bigex.engine.threads import threaded
 
@@ -27,20 +27,6 @@ class Accumulator(Protocol):
     def update(self, tile: Band, rows: slice, pass_: int) -> None: ...
 
     def result(self) -> Band: ...
-
-
-class _EachTile:
-    """An accumulator for each tile of a band, since the work takes memory for every pair."""
-
-    def __init__(self, start: Callable[..., Accumulator], band: Band, *per_row: Any, **shared: Any):
-        self._parts = [Call(start, per_row, shared)(band, rows) for rows in _tiles(band)]
-
-    def update(self, tile: Band, rows: slice, pass_: int) -> None:
-        for part in self._parts:
-            part.update(tile, rows, pass_)
-
-    def result(self) -> Band:
-        return np.concatenate([part.result() for part in self._parts])
 
 
 def tiled(x: Matrix) -> Matrix:
@@ -71,7 +57,9 @@ def pairwise(
 
         return np.concatenate(list(threaded(accumulate, _fair_spans(x, over))))
 
-    started = Call(partial(_EachTile, start), per_row, shared).lazily(_merged(da.asarray(x)))
+    # The work takes memory for every pair, so no accumulator gets more than a tile.
+    tiles = split_bands(_merged(da.asarray(x)), TILE_ROWS)
+    started = Call(start, per_row, shared).lazily(tiles)
     name, graph = f"pairwise-{tokenize(started.name, over.name, passes)}", dict[Any, Any]()
     tile_bytes = max(over.heights) * over.width * np.dtype(over.dtype).itemsize
     step = min(FETCHED_BYTES // tile_bytes + 1, MOST_FETCHED) if over.remote else len(updates)
@@ -81,7 +69,7 @@ def pairwise(
             key = (f"update-{name}", band, first)
             graph[key] = Task(key, _update, TaskRef(state), *_flat(updates[first : first + step]))
             state = key
-        graph[name, band, 0] = Task((name, band, 0), _result, TaskRef(state))
+        graph[name, band, 0] = Task((name, band, 0), methodcaller("result"), TaskRef(state))
     # Naming the staged matrix lets its bands count in the memory of a task.
     used = [started, *([] if over.whole is not None else [da.asarray(over.matrix)])]
     result = from_graph(graph, name, started.chunks[0], width, float, *used)
@@ -116,7 +104,3 @@ def _update(state: Accumulator, places: list[tuple[slice, int]], *loaders: Any) 
 
 def _tiles(band: Band) -> list[slice]:
     return spans(even_heights(len(band), TILE_ROWS))
-
-
-def _result(state: Accumulator) -> Band:
-    return state.result()

@@ -53,22 +53,12 @@ def reduce(reduction: Reduction, x: Matrix, *per_sample: Any, **shared: Any) -> 
     if isinstance(x, da.Array):
         most = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
         bands: Matrix = merge_bands(x, min(2 * per_gene // x.itemsize, most))
-        room = max(band_bytes(da.asarray(bands)), budget.CACHED_BAND)
+        room = band_bytes(da.asarray(bands))
     else:
         bands, room = x, 0 if x.flags.f_contiguous else budget.CACHED_BAND
     if per_gene * x.shape[1] <= room:
         return _by_samples(reduction, bands, per_sample, shared)
     return _by_genes(reduction, x, per_sample, shared)
-
-
-def reduce_whole(function: Callable[..., Any], x: Matrix, **shared: Any) -> Any:
-    """Call ``function`` on all of a small matrix, where the matrix is."""
-    call = Call(function, (), shared)
-    if not isinstance(x, da.Array):
-        return call(x, slice(None))
-    whole = call.lazily(banded(x).rechunk(-1, method="tasks"))
-    graph, [keys] = optimized(whole)
-    return run(graph, keys, task_bytes(whole, x.shape[1]))[0]
 
 
 def stage_and_reduce(

@@ -5,7 +5,7 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, MutableMapping
+from collections import UserDict
 from typing import Any
 
 import numpy as np
@@ -52,41 +52,28 @@ class InMemory:
         return self._values
 
 
-class SpillCache(MutableMapping[Any, Any]):
+class SpillCache(UserDict[Any, Any]):
     """A scheduler's results, with the arrays beyond ``capacity`` bytes spilled.
 
     A graph of the user's own, such as a shuffle, can need the whole matrix at once.
     """
 
     def __init__(self, capacity: int) -> None:
+        super().__init__()
         self._spare = capacity
-        self._results: dict[Any, tuple[Any, int | None]] = {}
 
     def __setitem__(self, key: Any, value: Any) -> None:
         is_values = isinstance(value, np.ndarray) and value.dtype != object
         # A view keeps all of what it was cut from.
         size = max(value.nbytes, getattr(value.base, "nbytes", 0)) if is_values else 0
-        if size > self._spare:
-            self._results[key] = Spilled(value), None
-        else:
-            self._results[key] = value, size
-            self._spare -= size
+        self.data[key] = (Spilled(value), 0) if size > self._spare else (InMemory(value), size)
+        self._spare -= self.data[key][1]
 
     def __getitem__(self, key: Any) -> Any:
-        value, size = self._results[key]
-        return value() if size is None else value
+        return self.data[key][0]()
 
     def __delitem__(self, key: Any) -> None:
-        self._spare += self._results.pop(key)[1] or 0
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._results
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
+        self._spare += self.data.pop(key)[1]
 
 
 class _File:

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from bigex.engine import budget
 from bigex.engine.cluster import active_client
-from bigex.engine.graphs import Band, Call, Matrix, banded, from_results, optimized, task_bytes
+from bigex.engine.graphs import Band, Call, Matrix, banded, from_graph, optimized, task_bytes
 from bigex.engine.running import persist
 from bigex.engine.scratch import InMemory, Spilled
 from bigex.errors import BigexError
@@ -41,7 +41,9 @@ class Staged:
     @property
     def handles(self) -> da.Array:
         """The loaders, as an array with one for each band."""
-        return from_results(self.reachable().loaders, self.heights, self.name)
+        keys = [(self.name, band, 0) for band in range(len(self.heights))]
+        graph = dict(zip(keys, self.reachable().loaders, strict=True))
+        return from_graph(graph, self.name, self.heights, 1, object)
 
     @property
     def remote(self) -> bool:

@@ -45,7 +45,7 @@ def threaded(
 
     threads, source = min(threads or budget.cores(), count or budget.cores()), iter(items)
     pending: deque[Future[Result]] = deque()
-    with track() as report, pool(threads) as workers, pool(1, cap_blas=False) as reader:
+    with track() as report, pool(threads) as workers, pool(1) as reader:
         for done in itertools.count(1):
             while len(pending) <= threads * ahead:
                 pending.append(workers.submit(finish, reader.submit(next, source, _END)))
@@ -57,13 +57,13 @@ def threaded(
 
 
 @contextmanager
-def pool(threads: int, cap_blas: bool = True) -> Iterator[ThreadPoolExecutor]:
-    with ExitStack() as stack:
-        if cap_blas:
-            stack.enter_context(blas_threads(max(1, budget.cores() // threads)))
-        executor = ThreadPoolExecutor(threads, thread_name_prefix="bigex")
-        stack.callback(executor.shutdown, cancel_futures=True)
-        yield executor
+def pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    executor = ThreadPoolExecutor(threads, thread_name_prefix="bigex")
+    with blas_threads(max(1, budget.cores() // threads)):
+        try:
+            yield executor
+        finally:
+            executor.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from bigex.engine import budget
 from bigex.engine.bands import collect, in_pieces, most_rows, take_rows
 from bigex.engine.graphs import Matrix
 from bigex.engine.pairwise import pairwise, tiled
-from bigex.engine.reductions import reduce_whole
 from bigex.engine.staging import stage
 from bigex.errors import BigexError, naming
 from bigex.kernels.neighbours import SKETCH, Search, profile, survey
@@ -80,12 +79,8 @@ class _Neighbours(Step):
         surveyed = min(n, SURVEYED, most_rows(training.values))
         spread = np.linspace(0, n - 1, surveyed).astype(np.intp)
         sketched = min(n, d) >= LEAST_SKETCHED and surveyed >= 2 * DIRECTIONS
-        self.centre_, self.directions_ = reduce_whole(
-            survey,
-            take_rows(training.values, spread),
-            metric=self.metric,
-            n_directions=DIRECTIONS if sketched else 0,
-        )
+        some = collect(take_rows(training.values, spread))
+        self.centre_, self.directions_ = survey(some, self.metric, DIRECTIONS if sketched else 0)
         width = SKETCH.start + self.directions_.shape[1]
         self.profiles_ = collect(training.map(profile, width=width, dtype=float, **self._space()))
 
