@@ -1,7 +1,7 @@
 from . import plot as plot
+from .conversion.convert import convert as convert
+from .conversion.export import write as write
 from .errors import BigexError as BigexError
-from .formats.convert import convert as convert
-from .formats.export import write as write
 from .formats.memory import to_anndata as to_anndata
 from .learning.alignment import align as align
 from .learning.saved.models import load_model as load_model

@@ -32,7 +32,7 @@ def test_plain_text_is_split_by_byte_range(client, tmp_path, transposed):
         X = convert(tmp_path, frame.assign(note="two\nlines").to_csv(), samples=list("uvwxyz!"))
     assert_matrix(X, FRAME.T, FRAME.columns, FRAME.index)
     assert listed(X["label"]) == list("uvwxyz!")
-    assert len(tasks(stream, "parse")) > 3
+    assert len(tasks(stream, "load")) > 3
 
 
 def test_a_late_wide_value_and_a_late_fault(client, tmp_path):
@@ -59,4 +59,4 @@ def test_many_files_are_shared_out(client, tmp_path, n_in_first):
     with get_task_stream(client) as stream:
         X = bx.convert(tmp_path / "*.csv", tmp_path / "x.zarr")
     assert_matrix(X, expected.T, FRAME.columns, FRAME.index)
-    assert len(tasks(stream, "parse")) > 3
+    assert len(tasks(stream, "load")) > 3

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and li
 
 KILLED = """
 import os, signal, sys
-from bigex.formats.files import Finder
+from bigex.conversion.files import Finder
 from bigex.formats.request import Request
 from bigex.options import set_options
 from bigex.store.location import locate

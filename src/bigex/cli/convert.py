@@ -37,8 +37,7 @@ from bigex.formats.request import CHOICES, Request
 @click.option(
     "--value-column",
     metavar="NAME",
-    help="The quantity to take where each sample has several, or the value column of a long table "
-    "or of each sample's file, by name, prefix or suffix.",
+    help="The quantity that is the expression; or a list or pattern of columns, or * for all.",
 )
 @click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark.")
 @click.option("--member", metavar="NAME", help="The file of an archive, or sheet of a workbook.")
@@ -74,12 +73,12 @@ def convert(
       bigex convert salmon/*/quant.sf tpm.zarr --value-column TPM
       bigex convert gtex.zarr gtex.csv --samples-in rows
     """
-    from bigex.formats.convert import carry_out
-    from bigex.formats.files import expand
+    from bigex.conversion.convert import run_conversion
+    from bigex.conversion.files import expand
 
     names = (name.strip() for listed in annotation_columns for name in listed.split(","))
     if no_id_column:
         reading["id_column"] = False
     request = Request(annotation_columns=tuple(filter(None, names)), **reading)
     of_samples, of_genes = (expand(paths, None) or None for paths in (samples, genes))
-    carry_out(sources, dest, of_samples, request, overwrite, genes=of_genes)
+    run_conversion(sources, dest, of_samples, request, overwrite, genes=of_genes)

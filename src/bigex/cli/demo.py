@@ -30,8 +30,8 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
     Example:
       bigex demo
     """
-    from bigex.formats.convert import convert
-    from bigex.formats.export import write
+    from bigex.conversion.convert import convert
+    from bigex.conversion.export import write
     from bigex.formats.spreadsheet import write_table
     from bigex.stats.simulation import simulate
 

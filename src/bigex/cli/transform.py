@@ -21,7 +21,7 @@ def transform(store: str, dest: str, recipe: str, label: str | None, overwrite: 
     Example:
       bigex transform gtex.zarr normalized.zarr --recipe rnaseq
     """
-    from bigex.formats.export import check_destination, write
+    from bigex.conversion.export import check_destination, write
     from bigex.learning.recipes import load_recipe
     from bigex.steps.annotations import per_sample
     from bigex.store.reading import open_store

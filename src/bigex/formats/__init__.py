@@ -1,1 +1,1 @@
-"""One module a file format, each yielding labelled blocks."""
+"""One module a file format, each yielding labelled blocks. ``table.py`` lists them."""

@@ -8,12 +8,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.formats.memory import as_lazy
-from bigex.formats.typed import Parts
+from bigex.formats.request import Request
+from bigex.formats.typed import Parts, read_typed
 from bigex.store.chunks import compact
 from bigex.store.source import Source
 
 _MOST_LABELS = 50
 _NUMBERS = ("decimal", "empty", "floating", "integer", "mixed-integer-float")
+
+
+def read(frame: pd.DataFrame, request: Request, tables: Sequence[Any]) -> Source:
+    return read_typed(FrameTable(frame), request, tables)
 
 
 class FrameTable:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bigex.formats.hdf5 import opened, read_matrix
+from bigex.formats.orientation import oriented_already
+from bigex.formats.request import Request
 from bigex.store.location import Location
 from bigex.store.source import Source
 
@@ -14,17 +16,18 @@ MATRIX = "0/DATA/0/matrix"
 MISSING = -666
 
 
-def is_gctx(location: Location) -> bool:
+def recognises(location: Location) -> bool:
     with opened(location) as file:
         return MATRIX in file
 
 
-def read_gctx(location: Location) -> Source:
+def read(location: Location, request: Request, _tables: object) -> Source:
     with opened(location) as file:
         values, rows_are = read_matrix(location, file[MATRIX])
         tables = _table(file["0/META/COL"]), _table(file["0/META/ROW"])
     origin = {"source": location, "format": "GCTX"}
-    return Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
+    source = Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
+    return oriented_already(source, request)
 
 
 def _table(group: Any) -> pd.DataFrame:

@@ -13,6 +13,8 @@ from bigex.engine.bands import iter_bands
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.extras import extra
 from bigex.formats.hdf5 import opened, read_matrix
+from bigex.formats.orientation import oriented_already
+from bigex.formats.request import Request
 from bigex.progress import say
 from bigex.store.location import Location
 from bigex.store.source import Source
@@ -21,20 +23,21 @@ from bigex.store.source import Source
 _RAW_GENES = {"raw/X": "raw/var", "raw.X": "raw.var"}
 
 
-def read_h5ad(location: Location, *, layer: str | None = None) -> Source:
+def read(location: Location, request: Request, _tables: object) -> Source:
     """Read ``X``, or a layer by its name, or ``raw``."""
     with opened(location) as file:
         if "obs" not in file or "var" not in file:
             raise BigexError(f"{location} is an HDF5 file, but neither h5ad nor GCTX.")
         matrices = _matrices(file)
-        layer = _choose(location, layer, list(matrices))
+        layer = _choose(location, request.layer, list(matrices))
         values, rows_are = read_matrix(location, file[matrices[layer]])
         tables = _table(file, "obs"), _table(file, _RAW_GENES.get(matrices[layer], "var"))
     origin = {"source": location, "format": "h5ad", "layer": layer}
-    return Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
+    source = Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
+    return oriented_already(source, request)
 
 
-def write_h5ad(x: da.Array, samples: pd.DataFrame, genes: pd.DataFrame, path: Path) -> None:
+def write(x: da.Array, samples: pd.DataFrame, genes: pd.DataFrame, path: Path, **_: Any) -> None:
     h5py, io = extra("h5py", "h5"), extra("anndata.io", "h5")
     # Through a Python file, a full disk is an ordinary error and not a crash inside HDF5.
     with path.open("w+b") as stream, h5py.File(stream, "w") as file:

@@ -10,11 +10,10 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bigex.engine.cluster import active_client
+from bigex.engine.bands import densified, row_loader
 from bigex.errors import BigexError, name_some
 from bigex.formats.extras import extra
 from bigex.progress import say
-from bigex.store.chunks import Loader
 from bigex.store.labels import coordinates
 from bigex.store.parallel import load_lazily
 from bigex.store.schema import DIMS
@@ -84,13 +83,12 @@ def as_lazy(values: Any, rows_are: Axis = "sample") -> da.Array:
     dtype = number_type(values.dtypes) if isinstance(values, pd.DataFrame) else values.dtype
     if dtype.kind not in "biuf":
         raise BigexError(f"The matrix holds {dtype} values. Only real numbers can be written.")
-    if not isinstance(values, da.Array):
-        if hasattr(values, "tocsr"):
-            values = values.tocsr()
-        return load_lazily(partial(_loader, values, dtype), values.shape, dtype, rows_are)
-    if hasattr(values._meta, "toarray"):
-        return values.map_blocks(dense, dtype, meta=np.empty((0, 0), dtype))  # type: ignore[no-any-return]
-    return values
+    if isinstance(values := densified(values), da.Array):
+        return values
+    loader = partial(
+        row_loader, getattr(values, "iloc", values), convert=partial(dense, dtype=dtype)
+    )
+    return load_lazily(loader, values.shape, dtype, rows_are)
 
 
 def number_type(dtypes: pd.Series) -> np.dtype[Any]:
@@ -154,10 +152,3 @@ def _table(matrix: xr.DataArray, dim: Hashable) -> pd.DataFrame:
     along = {name: coord for name, coord in matrix.coords.items() if coord.dims == (dim,)}
     columns = {name: coord.to_numpy() for name, coord in along.items() if name != dim}
     return pd.DataFrame(columns, index=ids.get_level_values(0), copy=False)
-
-
-def _loader(values: Any, dtype: np.dtype[Any], rows: slice) -> Loader:
-    by_position = getattr(values, "iloc", values)
-    if active_client():  # a task that travels must carry its own rows only
-        return partial(dense, by_position[rows], dtype)
-    return lambda: dense(by_position[rows], dtype)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bigex.errors import BigexError, name_some
 from bigex.formats.request import Request, option
 from bigex.formats.samples.tables import SampleTable
-from bigex.store.source import Axis
+from bigex.store.source import Axis, Source
 from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids, look_like_symbols
 
 OTHER: dict[Axis, Axis] = {"gene": "sample", "sample": "gene"}
@@ -25,6 +25,14 @@ class Orientation(NamedTuple):
             f"Read with {self.rows_are}s in rows and {OTHER[self.rows_are]}s in columns, "
             f"{self.reason}.{'' if self.is_certain else advice}"
         )
+
+
+def oriented_already(source: Source, request: Request) -> Source:
+    """The source of an input that names its own axes, and knows its labels before its values."""
+    if request.samples_in:
+        given = option("samples_in", request.samples_in)
+        raise BigexError(f"This input names its own axes, so leave out {given}.")
+    return source.with_text_ids(["Read with the samples and genes that the input names as such."])
 
 
 def orient(

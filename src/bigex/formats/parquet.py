@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.engine import budget
 from bigex.engine.cluster import active_client
+from bigex.engine.streams import check_room
 from bigex.errors import BigexError, name_some
 from bigex.formats.extras import extra
 from bigex.formats.orientation import OTHER
-from bigex.formats.typed import Parts
+from bigex.formats.request import Request
+from bigex.formats.typed import Parts, read_typed
 from bigex.store.chunks import compact
 from bigex.store.location import Location
 from bigex.store.parallel import load_lazily
@@ -27,6 +28,10 @@ BYTES_AT_ONCE = 2**23
 #: How many times its own size a footer takes once it is parsed.
 FOOTER_GROWTH = 12
 _BUFFER_BYTES = 2**18
+
+
+def read(file: Location, request: Request, tables: Sequence[Any]) -> Source:
+    return read_typed(ParquetTable(file), request, tables)
 
 
 class ParquetTable:
@@ -82,7 +87,7 @@ def _check_footer(location: Location) -> None:
         stream.seek(max(size - 8, 0))
         length, magic = int.from_bytes(stream.read(4), "little"), stream.read(4)
     if magic == MAGIC and length < size:
-        budget.concurrency(FOOTER_GROWTH * length)
+        check_room(FOOTER_GROWTH * length)
 
 
 @contextmanager

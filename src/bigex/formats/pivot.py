@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.engine import budget
 from bigex.engine.scratch import Spilled
+from bigex.engine.streams import check_room
 from bigex.errors import BigexError, name_some
 from bigex.formats import limits
 from bigex.formats.columns.long import Side
@@ -22,8 +22,6 @@ from bigex.formats.columns.model import Columns
 from bigex.formats.columns.rows import find_rows, rows_aside
 from bigex.formats.interning import Interner
 from bigex.formats.orientation import OTHER, orient
-from bigex.formats.overlap import RUNTIME, check_room_for_labels
-from bigex.formats.reading import Reading
 from bigex.formats.request import StartOver, option
 from bigex.formats.sifting import without_rows
 from bigex.formats.text.annotations import annotate
@@ -49,7 +47,7 @@ class _Axis:
         self.next_check = _FIRST_CHECK
 
     def cells(self) -> pd.DataFrame:
-        check_room_for_labels(len(self.interner) * len(self._own))
+        check_room(labels=len(self.interner) * len(self._own))
         return pd.DataFrame(dict(zip(self._own, self.interner.columns(), strict=True)))
 
     def revised(self) -> Side:
@@ -93,7 +91,7 @@ class _Runs:
                 yield [part()[first:last] for part in run]
 
 
-def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> Reading:
+def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> Source:
     assert columns.long
     sides, notes = list(columns.long.sides), columns.notes
     while not (gathered := _gather(columns, sides)):
@@ -132,16 +130,16 @@ def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> R
     across = across[kept]
     labels = (across, rows) if rows_are == "gene" else (rows, across)
     bands = (band if all(kept) else band[:, kept] for band in _bands(columns, runs, tables))
-    source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin)
+    source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin, notes=notes)
     notes += aside.notes
-    return Reading(without_rows(source, aside), notes)
+    return without_rows(source, aside)
 
 
 def _gather(columns: Columns, sides: list[Side]) -> tuple[_Runs, list[_Axis]] | None:
     """Read the table. If the survey was wrong about a column, correct ``sides`` and give None."""
     assert columns.long
     assert columns.sketch.scan
-    budget.concurrency(RUN_LENGTH * _BYTES_PER_ENTRY, runtime=RUNTIME)
+    check_room(RUN_LENGTH * _BYTES_PER_ENTRY)
     labels = sorted(at for side in sides for at in (*side.keys, *side.others))
     runs, axes = _Runs(), [_Axis(side, labels) for side in sides]
 

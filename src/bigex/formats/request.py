@@ -1,5 +1,6 @@
 """What the user said about an input, and what an earlier attempt to read it found out."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,7 +16,7 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of ``convert``, which documents them, and then the findings."""
+    """The arguments of ``convert``, which documents them, then where it runs and the findings."""
 
     samples_in: Literal["rows", "columns"] | None = None
     header: bool | None = None
@@ -29,6 +30,7 @@ class Request:
     duplicates: str = "keep"
     ignore_declared_size: bool = False
 
+    on_cluster: bool = False
     dtype: str = "float32"
     found_orientation: tuple[Literal["sample", "gene"], str, bool] | None = None
     genes_differ: bool = False
@@ -62,7 +64,5 @@ def option(name: str, value: object = True) -> str:
     "--samples-in rows (in Python, samples_in='rows')"
     """
     flag = name.replace("_", "-")
-    typed = (
-        f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag} {value}"
-    )
-    return f"{typed} (in Python, {name}={value!r})"
+    typed = {True: f"--{flag}", False: f"--no-{flag}"}[value] if isinstance(value, bool) else ""
+    return f"{typed or f'--{flag} {shlex.quote(str(value))}'} (in Python, {name}={value!r})"

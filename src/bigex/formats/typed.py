@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError
-from bigex.formats.columns.model import ANNOTATION, Columns, typed
+from bigex.formats.columns.model import ANNOTATION, Columns
 from bigex.formats.columns.report import report
 from bigex.formats.columns.rows import MOST_ROWS, columns_to_keep, find_rows
 from bigex.formats.columns.rules import find_columns
@@ -18,8 +18,7 @@ from bigex.formats.columns.sketch import Sketch, rows_to_sketch
 from bigex.formats.memory import index_table
 from bigex.formats.orientation import orient
 from bigex.formats.pivot import read_long
-from bigex.formats.reading import Reading, with_text_ids
-from bigex.formats.request import Request, StartOver
+from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.tables import SampleTable
 from bigex.formats.text.numbers import Notation
 from bigex.store.precision import as_float
@@ -62,7 +61,7 @@ class TypedTable(Protocol):
     def source(self, parts: Parts) -> Source: ...
 
 
-def read_typed(table: TypedTable, request: Request, tables: Sequence[SampleTable]) -> Reading:
+def read_typed(table: TypedTable, request: Request, tables: Sequence[SampleTable]) -> Source:
     columns = find_columns(_sketch(table, request), request, tables)
     if columns.long:
         return read_long(columns, table.origin, Notation())
@@ -88,7 +87,7 @@ def read_typed(table: TypedTable, request: Request, tables: Sequence[SampleTable
         row_table, column_table = rows.relabel(row_table, column_table, list(described))
     kept = everything[rows.kept(0, len(ids))]
     parts = Parts(rows_are, kept, np.array(values), row_table, column_table)
-    return with_text_ids(table.source(parts), [*notes, *rows.notes])
+    return table.source(parts).with_text_ids([*notes, *rows.notes])
 
 
 def _sketch(table: TypedTable, request: Request) -> Sketch:
@@ -200,5 +199,5 @@ def _refuse_spoiled_numbers(columns: Columns, column: int, cells: pd.Series) -> 
         example = "" if is_number.all() else f", with {cells[~is_number].iloc[0]!r} among them"
         raise BigexError(
             f"{columns.sketch.where}: column {name!r} holds numbers as text{example}. Make it "
-            f"numeric, or if it is not expression, pass {typed('annotation_columns', name)}."
+            f"numeric, or if it is not expression, pass {option('annotation_columns', name)}."
         )

@@ -1,7 +1,7 @@
 """What every input format gives the store's writer."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -38,6 +38,11 @@ class Source:
         Plain JSON facts about the input, kept in the store for ``bigex info``.
     dims
         The names of the axes in the store. PCA scores have components in place of genes.
+    notes
+        What to tell the user. It grows until the labels have been asked for.
+    samples
+        Given where they are known before the values, so that a sample table that does not fit is
+        refused at once.
     """
 
     rows_are: Axis
@@ -47,3 +52,17 @@ class Source:
     n_rows: int | None
     origin: dict[str, Any]
     dims: tuple[str, str] = DIMS
+    notes: list[str] = field(default_factory=list)
+    samples: pd.DataFrame | None = None
+
+    def with_text_ids(self, notes: list[str]) -> "Source":
+        """For a source whose labels are known now, with ids of any type."""
+        samples, genes = (
+            table.set_axis(pd.Index([_text(name) for name in table.index], dtype=object))
+            for table in self.labels()
+        )
+        return replace(self, labels=lambda: (samples, genes), notes=notes, samples=samples)
+
+
+def _text(name: object) -> str:
+    return name.decode() if isinstance(name, bytes) else "" if pd.isna(name) is True else str(name)

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.engine import budget
+from bigex.engine.streams import slab_rows
 from bigex.errors import BigexError
-from bigex.options import get_options
 from bigex.store import chunks as layout
 from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
 from bigex.store.location import Location
@@ -19,10 +18,6 @@ from bigex.store.source import Source
 
 #: Far above any real study, and low enough that the labels fit in memory.
 LONGEST_AXIS = 10_000_000
-#: A process that converts, with its reader's buffers but without the libraries for analysis.
-RUNTIME = 280 * budget.MiB
-LARGEST_SLAB = 128 * budget.MiB
-SMALLEST_SLAB = 8 * budget.MiB
 
 
 @dataclass(frozen=True)
@@ -73,14 +68,6 @@ def write_stream(source: Source, blocks: Iterator[NDArray[Any]], folder: Locatio
     expected = np.concatenate([write.result() for write in writes], axis=int(by_gene))
     shape = (width, n_rows) if by_gene else (n_rows, width)
     return _shortened(Written(shape, Grid(folder, chunks, dtype.name, expected)))
-
-
-def slab_rows(row_bytes: int) -> int:
-    """How many genes to gather before writing. More make larger chunks, and fewer files."""
-    if get_options().memory is None:
-        return max(LARGEST_SLAB // row_bytes, 1)
-    budget.concurrency(2 * max(row_bytes, SMALLEST_SLAB), runtime=RUNTIME)
-    return max(min(budget.room(runtime=RUNTIME) // 3, LARGEST_SLAB) // row_bytes, 1)
 
 
 def _slabs(

@@ -153,7 +153,7 @@ def test_a_store_opens_from_a_server_that_lists_no_folder(server, absent):
 
 @pytest.mark.parametrize("style", ["ranges", "chunked"])
 def test_only_a_file_with_an_index_is_downloaded_and_only_without_ranges(server, style, tmp_path):
-    from bigex.formats.downloads import within_reach
+    from bigex.conversion.downloads import within_reach
 
     (tmp_path / "x.zip").write_bytes(content := b"PK\x03\x04" + bytes(2**21))
     server.style = style

@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.formats.columns import evidence, wording
-from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, LEFT_OUT, Columns, typed
+from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, LEFT_OUT, Columns
 from bigex.formats.columns.sketch import Scan
 from bigex.formats.interning import Interner
+from bigex.formats.request import option
 from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids, names_ids
 
 SURVEY_BYTES = 24 * 2**20
@@ -247,6 +248,6 @@ def _value(
             f" seems to be a long table, with a row for each pair of {columns.some(keys[0])} and "
             f"{columns.some(keys[1])}, but has several quantities: {columns.some(likely)}. Choose "
             f"the expression, as with {columns.naming('value_column', likely[:1])}. If those "
-            f"are samples or genes, pass {typed('value_column', EVERY_COLUMN)}."
+            f"are samples or genes, pass {option('value_column', EVERY_COLUMN)}."
         )
     return likely[0] if likely else None

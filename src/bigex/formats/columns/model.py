@@ -1,6 +1,5 @@
 """The roles of a table's columns, which the rules fill in."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -104,15 +103,10 @@ class Columns:
     def naming(self, name: str, columns: Iterable[int]) -> str:
         """An option that names these columns, by number where a heading would not do."""
         headings = ((column, self.called(column)) for column in columns)
-        return typed(name, ",".join(str(at + 1) if "," in h else h for at, h in headings))
+        return option(name, ",".join(str(at + 1) if "," in h else h for at, h in headings))
 
     def refusal(self, reason: str) -> BigexError:
         return BigexError(f"{self.sketch.where}{reason}")
-
-
-def typed(name: str, value: str) -> str:
-    """An option as it has to be typed, in quotes if the shell would split or expand it."""
-    return option(name, value).replace(f" {value} ", f" {shlex.quote(value)} ", 1)
 
 
 def find_column(headings: Sequence[str], name: str) -> int | None:

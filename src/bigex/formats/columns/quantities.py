@@ -13,7 +13,6 @@ from bigex.formats.columns.model import (
     LEFT_OUT,
     VALUES,
     Columns,
-    typed,
 )
 from bigex.formats.request import option
 
@@ -205,8 +204,8 @@ def _expression(columns: Columns, grid: Grid, parts: list[str]) -> str:
 def _undecided(columns: Columns, parts: list[str]) -> Exception:
     return columns.refusal(
         f" seems to have several quantities for each {columns.are}: {name_some(parts, 8)}. Choose "
-        f"the expression, as with {typed('value_column', parts[0])}. If each column is a "
-        f"{columns.are} of its own, pass {typed('value_column', EVERY_COLUMN)}."
+        f"the expression, as with {option('value_column', parts[0])}. If each column is a "
+        f"{columns.are} of its own, pass {option('value_column', EVERY_COLUMN)}."
     )
 
 

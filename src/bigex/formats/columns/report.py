@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from bigex.errors import name_some
-from bigex.formats.columns.model import Columns, typed
+from bigex.formats.columns.model import Columns
+from bigex.formats.request import option
 from bigex.store.source import Axis
 from bigex.vocabulary import unlike_the_rest
 
@@ -17,6 +18,6 @@ def report(columns: Columns, annotations: Collection[object], rows_are: Axis) ->
     if odd and not columns.certain:
         notes.append(
             f"Took {name_some(odd)} as expression, though named unlike the other columns. If "
-            f"that is wrong, pass {typed('annotation_columns', ','.join(odd))}."
+            f"that is wrong, pass {option('annotation_columns', ','.join(odd))}."
         )
     return notes

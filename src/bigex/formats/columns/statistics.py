@@ -1,7 +1,8 @@
 """The rules for numbers that were computed from the samples, such as means and test results."""
 
 from bigex.formats.columns import evidence, wording
-from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns, typed
+from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns
+from bigex.formats.request import option
 from bigex.vocabulary import NEAR_AN_END
 
 _TRIED_AT_EACH_END = {"sample": 6, "gene": 3}
@@ -77,7 +78,7 @@ def results_only(columns: Columns) -> None:
         raise columns.refusal(
             f" is a table of test results, with no samples: {columns.some(tests)} compare groups. "
             "Convert the counts or the normalized values that the tests were made on. To store "
-            f"these columns all the same, pass {typed('value_column', EVERY_COLUMN)}."
+            f"these columns all the same, pass {option('value_column', EVERY_COLUMN)}."
         )
     if not values:
         some = [at for at in range(len(columns.names))[:NEAR_AN_END] if at != columns.id_column]

@@ -9,9 +9,10 @@ import numpy as np
 
 from bigex.formats.columns import evidence
 from bigex.formats.columns.evidence import MANY_ROWS, Numbers, fractions, present, size
-from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns, typed
+from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns
 from bigex.formats.columns.statistics import near_the_ends
 from bigex.formats.columns.wording import Series
+from bigex.formats.request import option
 from bigex.vocabulary import axis_of_ids
 
 _MOST_PEERS = 40
@@ -39,14 +40,14 @@ def unlike_neighbours(columns: Columns) -> None:
         raise columns.refusal(
             f": {columns.some(found)} may be no {columns.are}{'s' * (len(found) > 1)} "
             f"({'; '.join(reasons)}). If so, pass {columns.naming('annotation_columns', found)}. "
-            f"To keep them all as {columns.are}s, pass {typed('value_column', EVERY_COLUMN)}."
+            f"To keep them all as {columns.are}s, pass {option('value_column', EVERY_COLUMN)}."
         )
     columns.roles[list(found)] = ANNOTATION
     for reason in dict.fromkeys(finding.reason for finding in found.values()):
         names = columns.some(at for at in found if found[at].reason == reason)
         columns.notes.append(
             f"Set aside {names} as unlike the {columns.are}s: {reason}. If that is wrong, pass "
-            f"{typed('value_column', EVERY_COLUMN)}."
+            f"{option('value_column', EVERY_COLUMN)}."
         )
 
 

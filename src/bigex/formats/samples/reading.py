@@ -6,10 +6,10 @@ from itertools import islice
 
 import pandas as pd
 
+from bigex.engine.streams import check_room
 from bigex.errors import BigexError
 from bigex.formats import limits
 from bigex.formats.encodings import table_as_utf8
-from bigex.formats.overlap import check_room_for_labels
 from bigex.formats.samples.cls import FIRST_LINE, read_cls
 from bigex.formats.samples.tables import SampleTable, headings
 from bigex.formats.streams import open_stream
@@ -104,7 +104,7 @@ def _overflows(body: list[Row], width: int) -> bool:
 
 def _frame(excerpt: Excerpt, top: list[str], body: list[Row]) -> pd.DataFrame:
     limits.check(excerpt.name, len(top) * len(body), limits.TABLE_CELLS, "cells")
-    check_room_for_labels(len(top) * len(body) // 2)  # only the rows that match are copied
+    check_room(labels=len(top) * len(body) // 2)  # only the rows that match are copied
     for row in body:
         if row.filled > len(top):
             raise BigexError(

@@ -13,10 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.engine import budget
+from bigex.engine.streams import BYTES_PER_LABEL, rows_per_job, streamed
 from bigex.errors import BigexError, name_some
-from bigex.formats.overlap import BYTES_PER_LABEL, overlapped
-from bigex.formats.reading import Reading
 from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.join import FILE
 from bigex.formats.text.annotations import annotate
@@ -28,13 +26,14 @@ from bigex.store.location import Location
 from bigex.store.source import Source
 
 _SUFFIXES = re.compile(
-    r"([._-]?ReadsPerGene\.out\.tab|[._](genes|isoforms)\.results|\.rna_seq\.\w+|\.htseq|\.counts?"
+    r"([._-]?ReadsPerGene\.out\.tab|[._](genes|isoforms)\.results|\.rna_seq\.\w+|\.htseq|\.featureCounts"
+    r"|\.counts?"
     r"|(^|[._])(quant|abundance)|\.genes\.sf|\.(sf|tsv|txt|csv|tab|out|gz|bz2|xz|zst))+$"
 )
 
 
 @dataclass
-class _Account:
+class _FileInfo:
     """What there is to know of a file besides its values."""
 
     column: str
@@ -52,46 +51,46 @@ class _Genes:
 
     @classmethod
     def of(cls, sample: Sample) -> "_Genes":
-        return cls(sample.tally.row_labels(), b"".join(sample.tally.labels))
+        return cls(sample.state.row_labels(), b"".join(sample.state.labels))
 
 
-def read_samples(files: Sequence[Location], request: Request, on_cluster: bool) -> Reading:
+def read_samples(files: Sequence[Location], request: Request) -> Source:
     samples = pd.DataFrame({FILE: [file.name for file in files]}, index=sample_names(files))
     first = read_sample(files[0], request)
     genes = _union(files, request) if request.genes_differ else _Genes.of(first)
     width = len(genes.table)
-    accounts: list[_Account] = []
+    infos: list[_FileInfo] = []
 
     def stream() -> Iterator[NDArray[Any]]:
         work = partial(_read_row, genes=genes, request=request)
-        rows = overlapped(work, iter(files), 4 * PIECE_BYTES + 2 * BYTES_PER_LABEL * width, width)
+        rows = streamed(work, iter(files), 4 * PIECE_BYTES + 2 * BYTES_PER_LABEL * width, width)
         with closing(rows), track() as report:
-            for values, account in rows:
-                accounts.append(account)
-                report(len(accounts) / len(files))
+            for values, info in rows:
+                infos.append(info)
+                report(len(infos) / len(files))
                 yield values[None]
 
     blocks: Any = stream()
-    if on_cluster:
+    if request.on_cluster:
         from bigex.formats.on_workers import spread
 
-        step = min(budget.band_rows(8 * width), len(files) // (2 * budget.machines()) + 1)
+        step = rows_per_job(len(files), 8 * width)
         batches = (files[start : start + step] for start in range(0, len(files), step))
         # Each task reads the genes for itself where it can, which keeps them out of the graph.
         order = genes if request.genes_differ else files[0]
         jobs = [partial(_read_rows, batch, order, request) for batch in batches]
         blocks, found = spread(jobs, width, request.dtype)
-        accounts += (account for batch in found for account in batch)
+        infos += (info for batch in found for info in batch)
 
     notes = [
         f"Read one sample from each file, with genes in rows, taking the column "
         f"{repr(first.column) if first.column else 'of counts'}. To take another, pass "
         f"{option('value_column', 'NAME')}."
     ]
-    labels = partial(_labels, files, samples, genes.table, accounts, notes)
+    labels = partial(_labels, files, samples, genes.table, infos, notes)
     origin = {"source": str(files[0]), "files": len(files), "format": "one sample a file"}
-    source = Source("sample", width, blocks, labels, len(files), origin | {"column": first.column})
-    return Reading(source, notes, samples)
+    origin["column"] = first.column
+    return Source("sample", width, blocks, labels, len(files), origin, notes=notes, samples=samples)
 
 
 def sample_names(files: Sequence[Location]) -> list[str]:
@@ -126,10 +125,10 @@ def _keys(table: pd.DataFrame) -> pd.Index:
 def _union(files: Sequence[Location], request: Request) -> _Genes:
     table, seen = pd.DataFrame(), set()
     for file in files:
-        tally = read_sample(file, request).tally
-        if (fingerprint := hash(b"".join(tally.labels))) not in seen:
+        state = read_sample(file, request).state
+        if (fingerprint := hash(b"".join(state.labels))) not in seen:
             seen.add(fingerprint)
-            own = tally.row_labels()
+            own = state.row_labels()
             new = own[~_keys(own).isin(_keys(table))]
             table = pd.concat([table, new]) if len(table) else new
     return _Genes(table, None)
@@ -137,18 +136,18 @@ def _union(files: Sequence[Location], request: Request) -> _Genes:
 
 def _read_rows(
     files: Sequence[Location], order: _Genes | Location, request: Request
-) -> tuple[NDArray[Any], list[_Account]]:
+) -> tuple[NDArray[Any], list[_FileInfo]]:
     genes = order if isinstance(order, _Genes) else _Genes.of(read_sample(order, request))
     rows = [_read_row(file, genes, request) for file in files]
-    return np.stack([values for values, _ in rows]), [account for _, account in rows]
+    return np.stack([values for values, _ in rows]), [info for _, info in rows]
 
 
-def _read_row(file: Location, genes: _Genes, request: Request) -> tuple[NDArray[Any], _Account]:
+def _read_row(file: Location, genes: _Genes, request: Request) -> tuple[NDArray[Any], _FileInfo]:
     sample = read_sample(file, request)
-    account = _Account(sample.column, {name: cells[0] for name, cells in sample.tally.summaries})
-    if b"".join(sample.tally.labels) == genes.labels:
-        return sample.values, account
-    own = sample.tally.row_labels()
+    info = _FileInfo(sample.column, {name: cells[0] for name, cells in sample.state.summaries})
+    if b"".join(sample.state.labels) == genes.labels:
+        return sample.values, info
+    own = sample.state.row_labels()
     positions = _keys(genes.table).get_indexer(_keys(own))
     if (positions < 0).all():
         raise BigexError(
@@ -159,33 +158,31 @@ def _read_row(file: Location, genes: _Genes, request: Request) -> tuple[NDArray[
         raise StartOver({"genes_differ": True})
     values = np.full(len(genes.table), np.nan, sample.values.dtype)
     values[positions] = sample.values
-    account.n_absent = len(values) - len(positions)
+    info.n_absent = len(values) - len(positions)
     shared = own.columns.intersection(genes.table.columns)
-    account.differing = {n for n in shared if not genes.table[n].iloc[positions].equals(own[n])}
-    return values, account
+    info.differing = {n for n in shared if not genes.table[n].iloc[positions].equals(own[n])}
+    return values, info
 
 
 def _labels(
     files: Sequence[Location],
     samples: pd.DataFrame,
     genes: pd.DataFrame,
-    accounts: list[_Account],
+    infos: list[_FileInfo],
     notes: list[str],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    pairs = list(zip(files, accounts, strict=True))
-    if short := [str(file) for file, account in pairs if account.n_absent]:
+    pairs = list(zip(files, infos, strict=True))
+    if short := [str(file) for file, info in pairs if info.n_absent]:
         notes.append(
-            f"{len(short):,} files lack up to {max(account.n_absent for account in accounts):,} of "
+            f"{len(short):,} files lack up to {max(info.n_absent for info in infos):,} of "
             f"the {len(genes):,} genes, which are missing values there: {name_some(short)}."
         )
-    columns = list(dict.fromkeys(account.column for account in accounts))
+    columns = list(dict.fromkeys(info.column for info in infos))
     if len(columns) > 1:
         notes.append(f"The files head that column differently: {name_some(columns)}.")
-    if differing := sorted({name for account in accounts for name in account.differing}):
+    if differing := sorted({name for info in infos for name in info.differing}):
         notes.append(f"Left out {name_some(differing)}, which differs from file to file.")
-    names = dict.fromkeys(name for account in accounts for name in account.summaries)
-    summaries = (
-        (name, [account.summaries.get(name, "") for account in accounts]) for name in names
-    )
+    names = dict.fromkeys(name for info in infos for name in info.summaries)
+    summaries = ((name, [info.summaries.get(name, "") for info in infos]) for name in names)
     counted = annotate(list(samples.index), summaries, Notation())
     return counted.assign(**{FILE: samples[FILE].to_numpy()}), genes.drop(columns=differing)

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.engine import budget
+from bigex.engine.streams import rows_per_job
 from bigex.formats.on_workers import spread
 from bigex.formats.streams import open_stream
 from bigex.formats.text.body import Grammar, Parsed, finish_row, parse, pieces
@@ -20,12 +20,13 @@ def parse_on_workers(
     file: Location, start: int, size: int, grammar: Grammar, row_bytes: float, kept: slice
 ) -> tuple[da.Array, list[Parsed]]:
     """The values, and each piece with only the ``kept`` columns of its own."""
-    band = budget.band_rows(grammar.n_values * np.dtype(grammar.dtype).itemsize)
-    step = int(min(band * row_bytes, 2 * budget.band_rows(1), size / budget.machines() / 2)) + 1
+    # Text is read a piece at a time, so it counts for half.
+    weight = max(grammar.n_values * np.dtype(grammar.dtype).itemsize, row_bytes / 2)
+    step = int(rows_per_job(size / row_bytes, weight) * row_bytes) + 1
     cuts = [*range(start, size, step), size]
     jobs = [partial(_parse_range, file, grammar, kept, start, *ends) for ends in pairwise(cuts)]
-    values, accounts = spread(jobs, grammar.n_values, grammar.dtype)
-    return values, [piece for account in accounts for piece in account]
+    values, infos = spread(jobs, grammar.n_values, grammar.dtype)
+    return values, [piece for info in infos for piece in info]
 
 
 def _parse_range(

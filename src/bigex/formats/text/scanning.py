@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bigex.formats import limits
 from bigex.formats.request import Request
 from bigex.formats.text.layout import Layout
-from bigex.formats.text.tally import Tally, parse_file
+from bigex.formats.text.state import ParseState, parse_file
 from bigex.kernels.cells import IGNORED, LABEL, NUMBER
 from bigex.store.location import Location
 
@@ -26,10 +26,10 @@ def scan(
     grammar = replace(
         layout.grammar, kinds=kinds, aside=frozenset(), dtype=request.dtype, n_optional=optional
     )
-    tally = Tally(file, replace(layout, grammar=grammar), most_lines=limits.LONG_LINES)
+    state = ParseState(file, replace(layout, grammar=grammar), most_lines=limits.LONG_LINES)
     with closing(parse_file(file, layout.start, grammar)) as pieces:
         for piece in pieces:
             if piece.fault and not values:
                 return
-            tally.check(piece)
+            state.check(piece)
             yield piece.labels, piece.values

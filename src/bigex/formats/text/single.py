@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
-from bigex.formats.columns.model import require_column, typed
+from bigex.formats.columns.model import require_column
 from bigex.formats.columns.rules import FILE_OF_ONE_SAMPLE
 from bigex.formats.request import Request, option
 from bigex.formats.streams import open_stream
 from bigex.formats.text.body import parse, pieces
 from bigex.formats.text.dialects import find_layout
 from bigex.formats.text.layout import Head, Layout
-from bigex.formats.text.tally import Tally
+from bigex.formats.text.state import ParseState
 from bigex.kernels.cells import IGNORED, NUMBER
 from bigex.store.location import Location
 
@@ -27,7 +27,7 @@ _OF_THE_SAMPLE = re.compile(r"eff(ective)?_?length", re.IGNORECASE)
 class Sample:
     values: NDArray[Any]
     column: str
-    tally: Tally
+    state: ParseState
 
 
 def holds_one_sample(layout: Layout, request: Request) -> bool:
@@ -47,11 +47,11 @@ def read_sample(file: Location, request: Request) -> Sample:
     kinds[list(layout.columns.statistics) if layout.columns else []] = IGNORED
     kinds[column] = NUMBER
     layout.grammar = grammar = replace(layout.grammar, kinds=kinds, dtype=request.dtype)
-    tally = Tally(file, layout)
+    state = ParseState(file, layout)
     with open_stream(file, layout.start) as stream:
         parsed = (parse(parts, grammar) for parts in pieces(stream, grammar))
-        values = np.concatenate(list(tally.count(parsed, request)))
-    return Sample(values[:, 0], layout.headings[column], tally)
+        values = np.concatenate(list(state.count(parsed, request)))
+    return Sample(values[:, 0], layout.headings[column], state)
 
 
 def _value_column(file: Location, layout: Layout, request: Request) -> int:
@@ -66,5 +66,5 @@ def _value_column(file: Location, layout: Layout, request: Request) -> int:
     names = [layout.headings[column] or str(column + 1) for column in columns]
     raise BigexError(
         f"{file} has several columns of numbers, {name_some(names, 6)}, where each of many files "
-        f"should give one sample. Choose one, as with {typed('value_column', names[0])}."
+        f"should give one sample. Choose one, as with {option('value_column', names[0])}."
     )

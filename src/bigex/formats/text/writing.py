@@ -1,5 +1,6 @@
 """Write a matrix as GCT, TSV or CSV text."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, islice
@@ -26,17 +27,17 @@ from bigex.store.source import Axis
 CELLS_AT_ONCE = 2**17
 
 
-def write_text(
+def write(
     x: da.Array,
     samples: pd.DataFrame,
     genes: pd.DataFrame,
     path: Path,
     *,
-    kind: str,
     rows_are: Axis,
     digits: int | None,
 ) -> None:
-    """Write samples × genes as ``kind``, compressed as the suffix of ``path`` says."""
+    """Write samples × genes in the dialect and the compression that the name asks for."""
+    kind = re.findall(r"\.(gct|tsv|txt|tab|csv)", path.name.lower())[-1]
     rows, columns = (genes, samples) if rows_are == "gene" else (samples, genes)
     separator = "," if kind == "csv" else "\t"
     if kind == "gct":

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from bigex.conversion.export import file_format, write
+from bigex.conversion.files import expand
+from bigex.conversion.to_store import Conversion, first_and_last
 from bigex.errors import BigexError
-from bigex.formats.export import is_export, write
-from bigex.formats.files import expand
 from bigex.formats.request import Request
-from bigex.formats.to_store import Conversion, first_and_last
 from bigex.progress import doing, say
 from bigex.store.location import Location, Where, locate
 from bigex.store.schema import is_store
@@ -67,8 +67,8 @@ def convert(
     annotation_columns
         Columns of numbers that are not expression, beyond known ones such as ``Length``.
     value_column
-        The quantity to take where each sample has several, or the value column of a long table or
-        of each sample's file, by name, prefix or suffix.
+        The quantity that is the expression, by name, prefix or suffix. Or a list or pattern of
+        columns, or ``"*"`` for all.
     decimal
         The decimal mark. The other mark may then stand between thousands.
     member
@@ -111,11 +111,11 @@ def convert(
         duplicates=duplicates,
         ignore_declared_size=ignore_declared_size,
     )
-    store = carry_out(source, dest, samples, request, overwrite, storage_options, genes=genes)
+    store = run_conversion(source, dest, samples, request, overwrite, storage_options, genes=genes)
     return open_store(store)
 
 
-def carry_out(
+def run_conversion(
     source: Any,
     dest: Where,
     samples: Any,
@@ -136,7 +136,7 @@ def carry_out(
         from bigex.store.reading import open_store
 
         source = open_store(places[0])
-    if is_export(dest):
+    if file_format(dest):
         is_annotated = samples is not None or genes is not None
         if not from_store or is_annotated or request != Request(request.samples_in):
             raise BigexError(

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bigex import BigexError
-from bigex.formats import repeats
+from bigex.conversion import repeats
 from bigex.formats.text import body
 
 TEXT = "gene,Length,a,a\nx,5,1,2\nx_2,6,3,4\nx,7,5,6\n1-Mar,8,7,8\n"

@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bigex.conversion.archives import unpack
+from bigex.conversion.downloads import within_reach
+from bigex.conversion.folders import Files, choose, is_bystander, is_named, passed_over
+from bigex.conversion.studies import CLINICAL, META, OTHER_DATA, Study
 from bigex.errors import BigexError, name_some, suggest
-from bigex.formats.archives import unpack
-from bigex.formats.detection import kind_of
-from bigex.formats.downloads import within_reach
 from bigex.formats.encodings import recoded
-from bigex.formats.folders import Files, choose, is_bystander, is_named, passed_over
 from bigex.formats.request import Request, option
-from bigex.formats.studies import CLINICAL, META, OTHER_DATA, Study
+from bigex.formats.table import kind_of
 from bigex.formats.xlsx import Sheet, read_sheets
 from bigex.store.location import Location, Where, locate
 from bigex.store.temporary import clear_abandoned, scratch_folder

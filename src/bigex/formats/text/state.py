@@ -1,4 +1,4 @@
-"""The running account of a table's pieces: their labels, their lines and their faults."""
+"""What is known of a table from its pieces so far: their labels, their lines and their faults."""
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -8,10 +8,9 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from bigex.engine.streams import check_room, streamed
 from bigex.errors import BigexError
 from bigex.formats import limits
-from bigex.formats.columns.model import typed
-from bigex.formats.overlap import check_room_for_labels, overlapped
 from bigex.formats.request import Request, option
 from bigex.formats.streams import open_stream
 from bigex.formats.text.annotations import annotate
@@ -35,14 +34,14 @@ def parse_file(
     piece_bytes = _COPIES_OF_A_PIECE * (PIECE_BYTES + 2 * longest_line)
     with open_stream(file, start) as stream, track() as report:
         work = partial(parse, grammar=grammar)
-        parsed = overlapped(work, pieces(stream, grammar), piece_bytes, grammar.n_values)
+        parsed = streamed(work, pieces(stream, grammar), piece_bytes, grammar.n_values)
         with closing(parsed):
             for piece in parsed:
                 yield piece
                 report(stream.fraction_read)
 
 
-class Tally:
+class ParseState:
     """``row_is`` is what messages call a row."""
 
     def __init__(
@@ -73,7 +72,7 @@ class Tally:
             self.labels.append(piece.labels)
             self.summaries += piece.summaries
             if piece.summaries:
-                check_room_for_labels(len(self.summaries) * self._layout.grammar.n_values)
+                check_room(labels=len(self.summaries) * self._layout.grammar.n_values)
             self.n_rows += len(piece.values)
             self.infinite += piece.infinite
             limits.check(self._file, self._label_bytes, limits.LABEL_BYTES, "bytes of row labels")
@@ -84,7 +83,7 @@ class Tally:
         """The ids, empty where the file has none, with the annotations beside them."""
         layout, grammar = self._layout, self._layout.grammar
         positions = grammar.columns(LABEL).tolist()
-        check_room_for_labels(self.n_rows * (len(positions) + 1))
+        check_room(labels=self.n_rows * (len(positions) + 1))
         cells = b"".join(self.labels).decode().split("\0")[:-1]
         columns = {column: cells[i :: len(positions)] for i, column in enumerate(positions)}
         ids = columns.pop(grammar.id_column) if grammar.id_column in columns else [""] * self.n_rows
@@ -128,7 +127,9 @@ class Tally:
         advice = "Correct it, or write NA if it is missing."
         if grammar.n_values > 1 and not self._layout.has_end_mark:
             name = heading if heading and "," not in heading else str(fault.column + 1)
-            advice += f" If the column is not expression, pass {typed('annotation_columns', name)}."
+            advice += (
+                f" If the column is not expression, pass {option('annotation_columns', name)}."
+            )
         if grammar.notation.plain(cell):
             advice = "It is too large even for float64."
         elif is_number(cell):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bigex.engine.scratch_space import writing_to_scratch
 from bigex.formats import limits
-from bigex.formats.detection import is_read_in_order
+from bigex.formats.table import is_read_in_order
 from bigex.store.location import Location
 
 _PIECE_BYTES = 2**20

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from bigex.errors import BigexError
+from bigex.formats.table import Format, written_as
 from bigex.progress import doing
 from bigex.store import writing
 from bigex.store.atomic import check_file, replacing_file
 from bigex.store.location import Where, locate
-from bigex.store.source import Axis
 
-_SUFFIX = re.compile(r"\.(?:(gct|tsv|txt|tab|csv)(?:\.(?:gz|bz2|xz|zst))?|(h5ad))$", re.IGNORECASE)
 #: A folder of such a name would only mislead.
 _UNWRITTEN = re.compile(
     r"\.(gctx|parquet|xlsx?|h5|hdf5|loom|mtx|rds|npy|feather|zip|tar|gz|bz2|xz|zst)$", re.IGNORECASE
@@ -57,59 +56,40 @@ def write(
     TP53,3,5.5
     '=1+1,0,8
     """
-    from bigex.formats.memory import (
-        as_lazy,
-        plain_tables,
-        read_memory,
-        take_apart,
-    )
+    from bigex.formats.memory import as_lazy, plain_tables, read_memory, take_apart
     from bigex.vocabulary import refuse_genes_in_rows
 
     dest = locate(dest, storage_options)
-    kind = file_kind(dest)
+    as_file = file_format(dest)
     if samples_in not in (None, "rows", "columns"):
         raise BigexError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
-    if digits is not None and (digits not in range(1, 18) or kind in (None, "h5ad")):
+    if digits is not None and (digits not in range(1, 18) or not as_file or as_file.kind != "text"):
         raise BigexError(f"digits is for text, and from 1 to 17. Found {digits!r} for {dest}.")
     refuse_genes_in_rows(X)
     with doing(f"Writing {dest.name}"):
-        if kind is None:
+        if as_file is None:
             writing.write_source(read_memory(X), dest, overwrite=overwrite)
             return
         values, tables = take_apart(X)
         x, (samples, genes) = as_lazy(values), plain_tables(tables)
+        in_rows = samples_in == "rows" if samples_in else "component" in tables
+        rows_are = "sample" if in_rows else "gene"
         with replacing_file(dest, overwrite=overwrite) as path:
-            if kind == "h5ad":
-                from bigex.formats.h5ad import write_h5ad
-
-                write_h5ad(x, samples, genes, path)
-            else:
-                from bigex.formats.text.writing import write_text
-
-                in_rows = samples_in == "rows" if samples_in else "component" in tables
-                rows_are: Axis = "sample" if in_rows else "gene"
-                write_text(x, samples, genes, path, kind=kind, rows_are=rows_are, digits=digits)
+            as_file.write(x, samples, genes, path, rows_are=rows_are, digits=digits)
 
 
 def check_destination(dest: Where, *, overwrite: bool) -> None:
     """Raise now if ``write`` would refuse ``dest`` after long work."""
-    check = check_file if is_export(dest) else writing.check_destination
+    check = check_file if file_format(dest) else writing.check_destination
     check(locate(dest), overwrite=overwrite)
 
 
-def file_kind(dest: Where) -> str | None:
-    """The format that a name asks for, such as ``"csv"``, or None for a store."""
-    dest = locate(dest)
-    if suffix := _SUFFIX.search(dest.name):
-        return (suffix[1] or suffix[2]).lower()
-    if _UNWRITTEN.search(dest.name):
+def file_format(dest: Where) -> Format | None:
+    """The format that a name asks for, or None for a store."""
+    found = written_as(locate(dest).name)
+    if not found and _UNWRITTEN.search(locate(dest).name):
         raise BigexError(
             f"Cannot write {dest} in the format that its name suggests. End the name with .zarr, "
             ".h5ad, .gct, .tsv or .csv; text may add .gz, .bz2, .xz or .zst."
         )
-    return None
-
-
-def is_export(dest: Where) -> bool:
-    """Whether a name asks for a file, and not for a store."""
-    return file_kind(dest) is not None
+    return found

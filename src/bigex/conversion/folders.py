@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bigex.conversion.studies import Study
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.request import option
-from bigex.formats.studies import Study
 from bigex.store.location import Location
 
 _PACKED = r"(\.(gz|bz2|xz|zst))?"

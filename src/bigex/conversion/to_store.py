@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bigex.conversion import ids
+from bigex.conversion.files import Finder
+from bigex.conversion.folders import Files
+from bigex.conversion.repeats import merged
 from bigex.engine import budget
 from bigex.engine.cluster import active_client
 from bigex.errors import BigexError
-from bigex.formats import ids
-from bigex.formats.detection import kind_of
-from bigex.formats.dispatch import read_files, read_object
-from bigex.formats.files import Finder
-from bigex.formats.folders import Files
-from bigex.formats.reading import Reading
-from bigex.formats.repeats import merged
+from bigex.formats import table as formats
+from bigex.formats.orientation import oriented_already
 from bigex.formats.request import Request, StartOver
 from bigex.formats.samples.join import join, note_missing
 from bigex.formats.samples.reading import read_table
 from bigex.formats.samples.tables import SampleTable, from_memory
+from bigex.formats.text.merging import read_samples
 from bigex.options import set_options
 from bigex.store.location import Location
 from bigex.store.schema import Header, is_store
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _KEPT_APART = ("keep", "error")
+_READ_WHOLE = ("compressed text", "xlsx", "zip", "tar")
 _IDS_SHOWN, _LONGEST_SHOWN = 3, 60
 
 Tables = Mapping[Axis, list[SampleTable]]
@@ -62,14 +63,11 @@ class Conversion:
             given = [at for axis in self.tables.values() for at in axis if isinstance(at, Location)]
             files = finder.matrix(self.places, self.request, given) if self.places else Files([])
             tables = self._read_tables(finder, files)
-            request = self.request
+            request = replace(self.request, on_cluster=on_cluster)
             while True:
                 try:
-                    if files.matrix:
-                        reading = read_files(files.matrix, request, tables["sample"], on_cluster)
-                    else:
-                        reading = read_object(self.matrix, request, tables["sample"])
-                    return self._write(reading, request, tables), files.notes + reading.notes
+                    source = self._read(files.matrix, request, tables["sample"])
+                    return self._write(source, request, tables), files.notes + source.notes
                 except StartOver as late:
                     if (revised := replace(request, **late.findings)) == request:
                         raise BigexError("The input changed while it was read.") from None
@@ -92,10 +90,22 @@ class Conversion:
         tables["sample"] += (replace(table, is_optional=True) for table in bundled)
         return tables
 
-    def _write(self, reading: Reading, request: Request, tables: Tables) -> Header:
-        source, notes = reading.source, reading.notes
-        if reading.samples is not None:
-            _joined(reading.samples, tables, "sample", [])
+    def _read(self, files: list[Location], request: Request, tables: list[SampleTable]) -> Source:
+        if len(files) > 1:
+            return read_samples(files, request)
+        if files:
+            return formats.read(files[0], request, tables)
+
+        from bigex.formats import frames, memory
+
+        if isinstance(self.matrix, pd.DataFrame):
+            return frames.read(self.matrix, request, tables)
+        return oriented_already(memory.read_memory(self.matrix), request)
+
+    def _write(self, source: Source, request: Request, tables: Tables) -> Header:
+        notes = source.notes
+        if source.samples is not None:
+            _joined(source.samples, tables, "sample", [])
         with closing(source.blocks) if isinstance(source.blocks, Generator) else nullcontext():
             if request.duplicates not in _KEPT_APART:
                 source = merged(source, request.duplicates, request.dtype, notes)
@@ -108,7 +118,7 @@ class Conversion:
         if len(self.places) > 1 or self.places[0].kind() != "file":
             return True
         file = self.places[0]
-        return file.is_seekable() and kind_of(file) in ("plain text", "hdf5", "parquet")
+        return file.is_seekable() and formats.kind_of(file) not in _READ_WHOLE
 
     def _run_on_one_worker(self, client: "Client") -> tuple[Header, list[str]]:
         from bigex.engine.running import wait_for
