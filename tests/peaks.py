@@ -81,7 +81,7 @@ def shell(words):
 
 
 def run_step(name):
-    [step], X = [s for s in every_step() if type(s).__name__ == name], bx.open(STORE)
+    [step], X = [s for s in every_step(threshold=0) if type(s).__name__ == name], bx.open(STORE)
     if "incremental" in step.get_params():
         step.set_params(incremental=True)
     if hasattr(step, "transform"):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.engine.scratch import Spilled
+from bigex.engine.scratch import Spilled, rows_of
 from bigex.formats.request import StartOver
 from bigex.store.precision import as_float
 from bigex.store.source import Source
@@ -47,23 +47,14 @@ def merged(source: Source, how: str, dtype: str, notes: list[str]) -> Source:
         from bigex.engine.bands import iter_bands
 
         blocks = iter_bands(blocks)
-    spilled = [(Spilled(block), len(block)) for block in blocks if len(block)]
+    spilled = [Spilled(block) for block in blocks if len(block)]
     tables = list(source.labels())
     by_sample, by_gene = (_Groups(table, how) for table in tables)
     rows, columns = (by_gene, by_sample) if source.rows_are == "gene" else (by_sample, by_gene)
     for axis, groups in (("sample", by_sample), ("gene", by_gene)):
         if groups.n_repeated:
             notes.append(f"{_DONE[how]} the repeats of {groups.n_repeated:,} {axis} ids.")
-    starts = np.cumsum([0, *(height for _, height in spilled)])
-
-    def fetch(positions: NDArray[np.intp]) -> NDArray[np.float64]:
-        values = np.empty((len(positions), source.n_columns))
-        owners = np.searchsorted(starts, positions, "right") - 1
-        for owner in np.unique(owners):
-            values[owners == owner] = spilled[owner][0]()[
-                positions[owners == owner] - starts[owner]
-            ]
-        return values[:, columns.members]
+    starts = np.cumsum([0, *(len(block()) for block in spilled)])
 
     def stream() -> Iterator[NDArray[Any]]:
         step = max(_BLOCK_BYTES // (8 * source.n_columns), 1)
@@ -71,7 +62,8 @@ def merged(source: Source, how: str, dtype: str, notes: list[str]) -> Source:
         carried: NDArray[np.float64] | float = 0.0
         for start in range(0, len(owners), step):
             own = owners[start : start + step + 1]
-            values = fetch(rows.members[start : start + step])
+            values = rows_of(rows.members[start : start + step], starts, spilled.__getitem__)
+            values = values[:, columns.members].astype(float)
             present = ~np.isnan(values)
             totals = np.stack([np.where(present, values, 0), present])
             totals = np.add.reduceat(totals, columns.starts, axis=2)

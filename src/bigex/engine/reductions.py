@@ -123,12 +123,17 @@ def _by_samples(reduction: Reduction, x: Matrix, per_sample: Any, shared: dict[s
     summaries = call.lazily(banded(x))
     graph, [keys] = optimized(summaries)
     total = _add_total(graph, _in_runs(graph, keys, reduction.combine), reduction.combine)
-    work = task_bytes(summaries, 0) + (COPIES - 1) * reduction.bytes_per_gene * x.shape[1]
-    return reduction.finish(run(graph, [total], work)[0])
+    per_gene = max((COPIES - 1) * reduction.bytes_per_gene, budget.BYTES_PER_COLUMN)
+    return reduction.finish(
+        run(graph, [total], task_bytes(summaries, 0) + per_gene * x.shape[1])[0]
+    )
 
 
 def _in_runs(graph: Graph, keys: list[Any], combine: Callable[..., Any]) -> list[Any]:
-    """Let one task summarize several bands in turn, while that leaves enough to share out."""
+    """Let one task summarize several bands in turn, while that leaves enough to share out.
+
+    With many threads, summaries would otherwise come more quickly than one total takes them.
+    """
     longest = min(
         len(keys) // (TASKS_PER_CORE * max(budget.cores(), budget.machines())), LONGEST_RUN
     )

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections import UserDict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,16 @@ class InMemory:
 
     def __call__(self) -> NDArray[Any]:
         return self._values
+
+
+def rows_of(rows: NDArray[Any], starts: Any, band: Callable[[int], Spilled]) -> NDArray[Any]:
+    """Any rows of a matrix, whose spilled bands begin at ``starts`` and are got by their number."""
+    owners = np.searchsorted(starts, rows, "right") - 1
+    like = band(owners[0])()
+    values = np.empty((len(rows), like.shape[1]), like.dtype)
+    for owner in np.unique(owners):
+        values[owners == owner] = band(owner)()[rows[owners == owner] - starts[owner]]
+    return values
 
 
 class SpillCache(UserDict[Any, Any]):

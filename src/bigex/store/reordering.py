@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.engine.scratch import Spilled
+from bigex.engine.scratch import Spilled, rows_of
 from bigex.store.chunks import Indices, Loader
 
 
@@ -22,25 +22,14 @@ class ScratchCopy:
         self._locks = [threading.Lock() for _ in loaders]
 
     def take(self, rows: Indices) -> NDArray[Any]:
-        owners = np.searchsorted(self._cuts, rows, side="right") - 1
-        values = None
         # A band that another thread is spilling comes last, so that the threads share the work.
-        waiting = set(owners.tolist())
+        waiting = set((np.searchsorted(self._cuts, rows, "right") - 1).tolist())
         while waiting:
-            owner = min(waiting, key=lambda band: self._locks[band].locked())
-            waiting.remove(owner)
-            band = self._band(owner)
-            if values is None:
-                values = np.empty((len(rows), band.shape[1]), band.dtype)
-            values[owners == owner] = band[rows[owners == owner] - self._cuts[owner]]
-        assert values is not None
-        return values
-
-    def _band(self, number: int) -> NDArray[Any]:
-        with self._locks[number]:
-            if number not in self._spilled:
-                self._spilled[number] = Spilled(self._loaders[number]())
-        return self._spilled[number]()
+            waiting.remove(number := min(waiting, key=lambda band: self._locks[band].locked()))
+            with self._locks[number]:
+                if number not in self._spilled:
+                    self._spilled[number] = Spilled(self._loaders[number]())
+        return rows_of(rows, self._cuts, self._spilled.__getitem__)
 
 
 @dataclass(frozen=True)
