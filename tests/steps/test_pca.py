@@ -85,9 +85,9 @@ def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorte
     values, widths = with_spectrum((200, 500), 0.9), []
     monkeypatch.setattr(svd, "WIDEST_GRAM", 0)
     monkeypatch.setattr(svd, "LARGEST_BLOCK", 10_000)
+    solve = svd._solve
     monkeypatch.setattr(
-        "bigex.steps.pca.leading_spectrum",
-        lambda tall, k: widths.append(len(tall.right)) or svd.leading_spectrum(tall, k),
+        svd, "_solve", lambda tall, k: widths.append(len(tall.right)) or solve(tall, k)
     )
     ours = bx.PCA(k).fit(labelled(values, 90))
     assert widths == [200 if shorter_side else 500]
@@ -101,7 +101,8 @@ def test_not_converging_is_an_error(monkeypatch):
 
 
 @pytest.mark.parametrize("fault", ["value", "vector", "repeat"])
-def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault):
+@pytest.mark.parametrize("shape", [(200, 50), (50, 200)])
+def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault, shape):
     solve = svd._solve
 
     def spoiled(tall, k):
@@ -116,7 +117,7 @@ def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault):
 
     monkeypatch.setattr(svd, "_solve", spoiled)
     with pytest.raises(bx.BigexError, match="did not converge"):
-        bx.PCA(3).fit(with_spectrum((200, 50), 0.8))
+        bx.PCA(3).fit(with_spectrum(shape, 0.8))
 
 
 def test_an_ordinary_cohort():

@@ -33,7 +33,8 @@ class PerGene:
     values: Any
 
     def __getitem__(self, genes: slice) -> "PerGene":
-        return PerGene(np.asarray(self.values)[..., genes])
+        is_array = isinstance(self.values, np.ndarray)
+        return PerGene(self.values[..., genes] if is_array else self.values[genes])
 
 
 def map_genes(

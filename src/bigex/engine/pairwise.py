@@ -47,10 +47,14 @@ def pairwise(
     and stack the float64 results. ``start`` is called as ``map_bands`` calls its function.
     """
     over = over.reachable()
-    bands = list(zip(over.loaders, spans(over.heights), strict=True))
+    loaders: Any = over.loaders
+    if isinstance(x, da.Array) or over.remote:
+        loaders = [TaskRef((over.name, band, 0)) for band in range(len(loaders))]
+    bands = list(zip(loaders, spans(over.heights), strict=True))
     updates = [(load, rows, pass_) for pass_ in range(passes) for load, rows in bands]
 
-    if not isinstance(x, da.Array) and not over.remote:
+    if loaders is over.loaders:
+        assert not isinstance(x, da.Array)
 
         def accumulate(rows: slice) -> Band:
             return _update(Call(start, per_row, shared)(x, rows), *_flat(updates)).result()
@@ -71,7 +75,7 @@ def pairwise(
             state = key
         graph[name, band, 0] = Task((name, band, 0), methodcaller("result"), TaskRef(state))
     # Naming the staged matrix lets its bands count in the memory of a task.
-    used = [started, *([] if over.whole is not None else [da.asarray(over.matrix)])]
+    used = started, over.handles if over.whole is not None else da.asarray(over.matrix)
     result = from_graph(graph, name, started.chunks[0], width, float, *used)
     return result if isinstance(x, da.Array) else collect(result)
 

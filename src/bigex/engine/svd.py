@@ -11,11 +11,19 @@ import numpy as np
 from scipy.linalg import eigh
 
 from bigex.engine import budget
+from bigex.engine.bands import collect, map_bands
 from bigex.engine.graphs import Matrix
 from bigex.engine.reductions import reduce
 from bigex.errors import BigexError
 from bigex.kernels import Array
-from bigex.kernels.projections import gram, gram_product, join_triangles, triangle
+from bigex.kernels.projections import (
+    gram,
+    gram_product,
+    join_triangles,
+    times,
+    times_transposed,
+    triangle,
+)
 from bigex.kernels.reductions import Reduction
 
 #: The bound on each squared value's relative error, at which iteration stops.
@@ -44,9 +52,11 @@ class Tall(NamedTuple):
     left: Array
     right: Array
 
-    def reduce(self, kernel: Any, combine: Any, bytes_per_column: int, **shared: Any) -> Any:
+    def reduce(
+        self, kernel: Any, combine: Any, bytes_per_column: int, *per_row: Any, **shared: Any
+    ) -> Any:
         reduction = Reduction(kernel, combine, bytes_per_column, whole_samples=True)
-        return reduce(reduction, self.matrix, self.left, right=self.right, **shared)
+        return reduce(reduction, self.matrix, self.left, *per_row, right=self.right, **shared)
 
     def times_gram(self, rows: Array, precision: Any) -> Array:
         """rows · tallᵀ · tall. One pass."""
@@ -63,11 +73,22 @@ class Spectrum(NamedTuple):
     precision: Any
 
 
-def leading_spectrum(tall: Tall, k: int) -> Spectrum:
-    """The ``k`` largest singular values. Raises unless they pass a check of their own."""
-    spectrum = _solve(tall, k)
-    _verify(tall, spectrum)
-    return spectrum
+def right_vectors(tall: Tall, k: int) -> tuple[Array, Array]:
+    """The ``k`` largest singular values and their vectors. Raises unless they pass a check."""
+    values, vectors, precision = spectrum = _solve(tall, k)
+    _verify(spectrum, tall.times_gram(vectors.T, precision))
+    return values, vectors
+
+
+def left_vectors(tall: Tall, k: int) -> tuple[Array, Array]:
+    """The same with the vectors of the long side, which are half of the check's work."""
+    values, vectors, precision = spectrum = _solve(tall, k)
+    how = {"right": tall.right, "weights": vectors.astype(precision), "dtype": precision}
+    images = collect(map_bands(times, tall.matrix, tall.left, width=k, **how))
+    _verify(spectrum, tall.reduce(times_transposed, operator.add, 8 * k, images))
+    images /= np.where(values > 0, values, 1).astype(precision)
+    # A direction with no variance is noise, and is only made unit and perpendicular to the rest.
+    return values, np.linalg.qr(images)[0] if values[-1] <= 1e-7 * values[0] else images
 
 
 def is_worth_transposing(x: Matrix, k: int) -> bool:
@@ -158,11 +179,10 @@ def _by_lanczos(tall: Tall, k: int, precision: Any) -> Spectrum:
     return Spectrum(np.sqrt(ritz_values[:k]), basis[:used].T @ ritz_vectors[:, :k], precision)
 
 
-def _verify(tall: Tall, spectrum: Spectrum) -> None:
-    """Multiply the vectors by the matrix afresh, which trusts nothing that a solver kept."""
+def _verify(spectrum: Spectrum, product: Array) -> None:
+    """``product`` is the vectors times the Gram matrix, made afresh and not by any solver."""
     rows, squares = spectrum.vectors.T, spectrum.values**2
-    residual = tall.times_gram(rows, spectrum.precision)
-    residual -= squares[:, None] * rows
+    residual = product - squares[:, None] * rows
     lengths = np.sqrt(np.einsum("ij,ij->i", residual, residual))
     # A value's error is about the square of its vector's residual.
     allowed = 2 * TOLERANCE**0.5 * squares + 1000 * np.finfo(spectrum.precision).eps * squares[0]

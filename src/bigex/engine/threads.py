@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -19,9 +19,8 @@ Result = TypeVar("Result")
 
 _END: Any = object()
 
-#: The caps on BLAS's threads that are in force, and what undoes the first of them.
+#: The number of threads that BLAS had, followed by each cap that is in force.
 _caps: list[int] = []
-_uncapped = ExitStack()
 _capping = threading.Lock()
 
 
@@ -73,19 +72,16 @@ def blas_threads(count: int) -> Iterator[None]:
     The setting is the whole process's, so caps that overlap may end in any order.
     """
     with _capping:
-        limiter = _blas().limit(limits=min([count, *_caps]))
-        if not _caps:
-            _uncapped.enter_context(limiter)
+        if len(_caps) < 2:
+            _caps[:] = [max((library["num_threads"] for library in _blas().info()), default=1)]
         _caps.append(count)
+        _blas().limit(limits=min(_caps))
     try:
         yield
     finally:
         with _capping:
-            _caps.remove(count)
-            if _caps:
-                _blas().limit(limits=min(_caps))
-            else:
-                _uncapped.close()
+            del _caps[_caps.index(count, 1)]
+            _blas().limit(limits=min(_caps))
 
 
 @functools.cache

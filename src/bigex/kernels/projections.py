@@ -52,10 +52,15 @@ def times(band: Array, left: Array, right: Array, weights: Array) -> Array:
 def gram_product(band: Array, left: Array, right: Array, vectors: Array) -> Array:
     """vectors · bandᵀ · band, in the precision of the vectors."""
     band, left, right = (part.astype(vectors.dtype, copy=False) for part in (band, left, right))
-    inner = times(band, left, right, vectors.T).T
-    product: Array = inner @ band
+    return times_transposed(band, left, times(band, left, right, vectors.T), right)
+
+
+@any_layout
+def times_transposed(band: Array, left: Array, weights: Array, right: Array) -> Array:
+    """weightsᵀ · band."""
+    product: Array = weights.T @ band
     if right.any():
-        product -= np.outer(inner @ left, right)
+        product -= np.outer(weights.T @ left, right)
     return product
 
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bigex.engine.bands import collect, map_bands
+from bigex.engine.bands import map_bands
 from bigex.engine.genes import stage_transposed
 from bigex.engine.graphs import Matrix
 from bigex.engine.staging import stage
-from bigex.engine.svd import Tall, is_worth_transposing, leading_spectrum
+from bigex.engine.svd import Tall, is_worth_transposing, left_vectors, right_vectors
 from bigex.errors import BigexError
-from bigex.kernels.projections import COMPLETE_MOMENTS, project, times
+from bigex.kernels.projections import COMPLETE_MOMENTS, project
 from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.ids import Ids
@@ -65,11 +65,9 @@ class PCA(Transformer):
 
         if is_worth_transposing(centred, k):
             genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
-            values, sample_axes, _ = leading_spectrum(genes, k)
-            axes = _gene_axes(genes, sample_axes, values)
+            values, axes = left_vectors(genes, k)
         else:
-            samples = Tall(stage(centred).matrix, np.ones(n), rest)
-            values, axes, _ = leading_spectrum(samples, k)
+            values, axes = right_vectors(Tall(stage(centred).matrix, np.ones(n), rest), k)
 
         self.components_ = axes.T.astype(dtype, copy=False)
         for component in self.components_:
@@ -97,16 +95,3 @@ def _prepared(x: Matrix, mean: Any, total: float) -> tuple[Matrix, Any, float]:
     factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
     centred = map_bands(rescale, x, shift=mean, factor=np.full_like(mean, factor), base=0.0)
     return centred, np.zeros_like(mean), factor
-
-
-def _gene_axes(genes: Tall, sample_axes: Any, values: Any) -> Any:
-    """The axes in gene space that go with the given axes in sample space."""
-    null = values <= 1e-7 * values[0]
-    precision = genes.matrix.dtype if values[-1] > 1e-2 * values[0] else np.float64
-    weights = (sample_axes / np.where(values > 0, values, 1)).astype(precision)
-    (x, left, right), k = genes, len(values)
-    axes = collect(
-        map_bands(times, x, left, right=right, weights=weights, width=k, dtype=precision)
-    )
-    # A direction with no variance is noise, and is only made unit and perpendicular to the rest.
-    return np.linalg.qr(axes)[0] if null.any() else axes
