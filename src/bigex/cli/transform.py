@@ -25,7 +25,7 @@ def transform(
     Example:
       bigex transform gtex.zarr normalized.zarr --recipe rnaseq
     """
-    from bigex.formats.export import check_destination, write
+    from bigex.conversion.export import check_destination, write
     from bigex.learning.recipes import load_recipe
     from bigex.stats.scale import decide_scale
     from bigex.steps.annotations import per_sample

@@ -13,17 +13,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bigex.engine import budget
 from bigex.engine.scratch import Spilled
-from bigex.errors import BigexError
+from bigex.engine.streams import check_room
+from bigex.errors import BigexError, name_some
 from bigex.formats import limits
 from bigex.formats.columns.long import Side
 from bigex.formats.columns.model import Columns
-from bigex.formats.columns.rows import find_rows
+from bigex.formats.columns.rows import find_rows, rows_aside
 from bigex.formats.interning import Interner
-from bigex.formats.orientation import orient
-from bigex.formats.overlap import RUNTIME, check_room_for_labels
-from bigex.formats.reading import Reading
+from bigex.formats.orientation import OTHER, orient
 from bigex.formats.request import StartOver, option
 from bigex.formats.sifting import without_rows
 from bigex.formats.text.annotations import annotate
@@ -31,6 +29,7 @@ from bigex.formats.text.numbers import Notation
 from bigex.kernels.interning import order_of_codes
 from bigex.store.precision import as_float
 from bigex.store.source import Source
+from bigex.vocabulary import is_aside
 
 RUN_LENGTH = 2**21
 BAND_CELLS = 2**20
@@ -48,7 +47,7 @@ class _Axis:
         self.next_check = _FIRST_CHECK
 
     def cells(self) -> pd.DataFrame:
-        check_room_for_labels(len(self.interner) * len(self._own))
+        check_room(labels=len(self.interner) * len(self._own))
         return pd.DataFrame(dict(zip(self._own, self.interner.columns(), strict=True)))
 
     def revised(self) -> Side:
@@ -92,7 +91,7 @@ class _Runs:
                 yield [part()[first:last] for part in run]
 
 
-def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> Reading:
+def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> Source:
     assert columns.long
     sides, notes = list(columns.long.sides), columns.notes
     while not (gathered := _gather(columns, sides)):
@@ -122,20 +121,26 @@ def read_long(columns: Columns, origin: dict[str, Any], notation: Notation) -> R
         + f" If those are the wrong way round, pass {option('samples_in', other)}."
         * (not orientation.is_certain),
     )
-    labels = (across, rows) if rows_are == "gene" else (rows, across)
-    bands = _bands(columns, runs, tables)
     origin = origin | {"column": columns.names[columns.long.value]}
-    source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin)
     aside = find_rows(columns, list(rows.index), None, rows_are)
+    totals = rows_aside(OTHER[rows_are], columns.request, columns.tables)
+    # A grand total has no second key.
+    kept = [not is_aside(name, totals) and bool(name or not aside) for name in across.index]
+    if not all(kept):
+        notes.append(f"Left out the totals under {name_some(across.index[np.invert(kept)])}.")
+    across = across[kept]
+    labels = (across, rows) if rows_are == "gene" else (rows, across)
+    bands = (band if all(kept) else band[:, kept] for band in _bands(columns, runs, tables))
+    source = Source(rows_are, len(across), bands, lambda: labels, len(rows), origin, notes=notes)
     notes += aside.notes
-    return Reading(without_rows(source, aside), notes)
+    return without_rows(source, aside)
 
 
 def _gather(columns: Columns, sides: list[Side]) -> tuple[_Runs, list[_Axis]] | None:
     """Read the table. If the survey was wrong about a column, correct ``sides`` and give None."""
     assert columns.long
     assert columns.sketch.scan
-    budget.concurrency(RUN_LENGTH * _BYTES_PER_ENTRY, runtime=RUNTIME)
+    check_room(RUN_LENGTH * _BYTES_PER_ENTRY)
     labels = sorted(at for side in sides for at in (*side.keys, *side.others))
     runs, axes = _Runs(), [_Axis(side, labels) for side in sides]
 

@@ -1,7 +1,9 @@
 """Write a matrix as GCT, TSV or CSV text."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from xopen import xopen
 
 from bigex.engine.bands import iter_bands
-from bigex.engine.genes import stage_transposed
+from bigex.engine.genes import iter_genes
 from bigex.engine.graphs import even_heights, spans
 from bigex.engine.threads import threaded
 from bigex.formats.spreadsheet import as_cell, as_gct_cell
@@ -25,17 +27,17 @@ from bigex.store.source import Axis
 CELLS_AT_ONCE = 2**17
 
 
-def write_text(
+def write(
     x: da.Array,
     samples: pd.DataFrame,
     genes: pd.DataFrame,
     path: Path,
     *,
-    kind: str,
     rows_are: Axis,
     digits: int | None,
 ) -> None:
-    """Write samples × genes as ``kind``, compressed as the suffix of ``path`` says."""
+    """Write samples × genes in the dialect and the compression that the name asks for."""
+    kind = re.findall(r"\.(gct|tsv|txt|tab|csv)", path.name.lower())[-1]
     rows, columns = (genes, samples) if rows_are == "gene" else (samples, genes)
     separator = "," if kind == "csv" else "\t"
     if kind == "gct":
@@ -49,18 +51,22 @@ def write_text(
     starts = [line(cells) for cells in rows.itertuples(name=None)]
     with xopen(path, "wb", threads=0) as file:
         file.write(version)
-        file.writelines(line(cells) + b"\n" for cells in head)
-        for band in iter_bands(stage_transposed(x) if rows_are == "gene" else x):
+        for cells in map(iter, head):  # a line of a million ids is written in pieces too
+            file.write(line(islice(cells, 1)))
+            while some := list(islice(cells, CELLS_AT_ONCE)):
+                file.write(separator.encode() + line(some))
+            file.write(b"\n")
+        for band in iter_genes(x) if rows_are == "gene" else iter_bands(x):
             own, starts = starts[: len(band)], starts[len(band) :]
             pieces = spans(even_heights(len(band), CELLS_AT_ONCE // band.shape[1]))
             spell = partial(_spell, band, own, separator, digits)
-            for text in threaded(spell, pieces):
+            for text in threaded(spell, pieces, ahead=1):
                 file.write(text)
 
 
 def _gct_head(
     rows: pd.DataFrame, columns: pd.DataFrame, rows_are: Axis
-) -> tuple[bytes, list[list[Any]], pd.DataFrame]:
+) -> tuple[bytes, list[Iterable[Any]], pd.DataFrame]:
     """The version line, the other lines above the values, and the annotations beside them.
 
     Every program reads version 1.2, so 1.3 is written only when there is more than 1.2 can hold.
@@ -70,10 +76,10 @@ def _gct_head(
         rows = rows.reindex(columns=["Description"], fill_value="na")
         return b"#1.2\n", [size, ["Name", "Description", *columns.index]], rows
     filler = ["na"] * len(rows.columns)
-    head: list[list[Any]] = [
+    head: list[Iterable[Any]] = [
         [*size, len(rows.columns), len(columns.columns)],
         ["id" if rows_are == "gene" else "sample", *rows.columns, *columns.index],
-        *([name, *filler, *column] for name, column in columns.items()),
+        *(chain([name], filler, column) for name, column in columns.items()),
     ]
     return b"#1.3\n", head, rows
 
