@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bigex as bx
+from bigex.steps.base import Role, roles_of
 
 #: The steps that take any kind of matrix. Those that read annotations need a labelled one.
 STEPS = [step for step in every_step() if not names_annotations(step)]
@@ -51,6 +52,8 @@ REFUSALS = "|".join(
 def test_scikit_learn_checks(estimator, check):
     if re.search("positive_only_tag|fit_non_negative", repr(check)) and reads_nothing(estimator):
         pytest.skip("fit reads nothing, so it is transform that refuses a negative value")
+    if "subset_invariance" in repr(check) and Role.USES_THE_COHORT in roles_of(estimator):
+        pytest.skip("the step declares that a sample's result depends on the others")
     try:
         check(estimator)
     except (bx.BigexError, AssertionError) as error:

@@ -30,6 +30,8 @@ class Role(Enum):
     NORMALIZES_SAMPLES = auto()
     RESCALES_GENES = auto()
     LEARNS_FROM_LABEL = auto()
+    #: A sample's result depends on the others that are transformed with it.
+    USES_THE_COHORT = auto()
 
 
 @dataclass(slots=True)
