@@ -22,6 +22,16 @@ _SAMPLE_WORDS = (
 _GENE_HEADING = re.compile(_GENE_WORDS)
 _SAMPLE_HEADING = re.compile(_SAMPLE_WORDS)
 _ID_HEADING = re.compile(r"|ids?|names?|index|rownames?|unnamed0|identifier|accession")
+_SUBJECT_HEADING = re.compile(
+    r"(bcr|submitted|source|study|unique|characteristics|ch1|factorvalue|tcga|gtex)*"
+    r"((donor|patient|subject|subj|individual|indiv|participant|person)s?"
+    r"(id|identifier|name|number|num|no|nr|code|barcode|uuid)?|(case|animal|mouse)(submitter)?id)"
+    r"(ch1)?"
+)
+_BATCH_HEADING = re.compile(
+    r"(.*[\W_]|.*[a-z\d](?=[A-Z]))?"
+    r"(?i:(batch|plate|lane|flow[\W_]?cell)[\W_]*(id|number|num|no|nr)?)\W*"
+)
 _TEXT_HEADING = re.compile(
     r"(gene)?desc(ription)?|chr|chrom|chromosome(name)?|seqnames?|strand|notes?|comments?"
 )
@@ -96,6 +106,19 @@ def axis_of_heading(heading: str) -> Axis | None:
     if _GENE_HEADING.fullmatch(_fold(heading)):
         return "gene"
     return "sample" if _SAMPLE_HEADING.fullmatch(_fold(heading)) else None
+
+
+def names_subject(heading: str) -> bool:
+    return bool(_SUBJECT_HEADING.fullmatch(_fold(heading)))
+
+
+def names_classes(heading: str) -> bool:
+    """Whether it names a subject or a batch, whose numbers are no amounts.
+
+    >>> names_classes("seqBatch"), names_classes("lane.number"), names_classes("template")
+    (True, True, False)
+    """
+    return names_subject(heading) or bool(_BATCH_HEADING.fullmatch(heading))
 
 
 def names_ids(heading: str) -> bool:

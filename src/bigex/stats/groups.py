@@ -1,6 +1,5 @@
 """Which samples a comparison takes, and which of them count as one."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,19 +9,17 @@ import pandas as pd
 import xarray as xr
 
 from bigex.errors import BigexError, name_some
-from bigex.formats.columns.wording import in_words
 from bigex.kernels import Array
 from bigex.kernels.least_squares import indicators_of
 from bigex.progress import say
 from bigex.stats.kinds import is_measurement
 from bigex.stats.questions import named_classes
-from bigex.stats.subjects import DONOR, Subjects, donors_in_ids, find_subjects, names_subject
+from bigex.stats.subjects import DONOR, Subjects, donors_in_ids, find_subjects
 from bigex.steps.annotations import in_sample_order
 from bigex.steps.design import Term
 from bigex.steps.ids import Rows, index_along
 from bigex.steps.labelled import Labelled
-
-_BATCH = re.compile(r"(.* )?(batch|plate|lane|flow ?cell)( ?(id|number|num|no|nr))?")
+from bigex.vocabulary import names_classes, names_subject
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ def _term(
     else:
         raise BigexError(f"Name a sample annotation, or give one {what} for each sample.")
     values = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
-    as_classes |= name == subject or names_subject(name) or bool(_BATCH.fullmatch(in_words(name)))
+    as_classes |= name == subject or names_classes(name)
     return Term.of(name, values, as_classes=as_classes or not is_measurement(values))
 
 

@@ -1,6 +1,5 @@
 """Which samples come from one person, and so are not independent."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,19 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bigex.formats.columns.wording import in_words
 from bigex.formats.samples.barcodes import lineage
 from bigex.stats.kinds import is_measurement
 from bigex.steps.annotations import in_sample_order
 from bigex.steps.ids import Rows, index_along
 from bigex.steps.labelled import samples_first
+from bigex.vocabulary import names_subject
 
-_HEADING = re.compile(
-    r"(bcr|submitted|source|study|unique|characteristics|ch1|factorvalue|tcga|gtex)*"
-    r"((donor|patient|subject|subj|individual|indiv|participant|person)s?"
-    r"(id|identifier|name|number|num|no|nr|code|barcode|uuid)?|(case|animal|mouse)(submitter)?id)"
-    r"(ch1)?"
-)
 #: The label is mostly the same within a subject if two of its samples agree more often than this.
 #: Two balanced classes that vary within subjects come close to a half.
 MOSTLY = 0.6
@@ -79,10 +72,6 @@ def find_subjects(X: Any, labels: Any, groups: Any = "auto") -> Subjects | None:
         if len(np.unique(codes[known])) < np.count_nonzero(known):
             return Subjects(str(name), codes, _agreement(codes[known], labels[known]) > MOSTLY)
     return None
-
-
-def names_subject(heading: str) -> bool:
-    return bool(_HEADING.fullmatch(in_words(heading).replace(" ", "")))
 
 
 def donors_in_ids(X: Any) -> list[str | None] | None:
