@@ -1,4 +1,4 @@
-"""Ranks within each row, and the quantile normalization that is a look-up from them.
+"""Ranks within each row, and the sums of the sorted rows.
 
 A rank is kept as a *code*: the first plus the last position of its tie, counting from 0. That is
 twice the average rank, and a small integer. A missing value has the code ``2 × width − 1``.
@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from bigex.errors import BadValue
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel, scanning_kernel
 from bigex.kernels.reductions import Reduction
-from bigex.kernels.values import in_type_of, refuse_infinite
+from bigex.kernels.transposing import transposed
+from bigex.kernels.values import refuse_infinite
 
 #: Values sorted in one call: enough to hide the call, and few enough to stay in cache.
 _BATCH = 2**15
@@ -29,14 +31,31 @@ def code_dtype(width: int) -> type[np.unsignedinteger[Any]]:
 def rank_rows(band: Array) -> tuple[Array, Array]:
     """Give the codes, and the sum of the sorted rows followed by the number of rows in it.
 
-    Each value is sorted as an integer key whose last bits are its column, which is several times
-    faster than ``argsort``. Zeros are a known tie and are left out.
-
     >>> rank_rows(np.array([[5.0, 0.0, 0.0, -1.0]]))
     (array([[6, 3, 3, 0]], dtype=uint16), array([-1.,  0.,  0.,  5.,  1.]))
     """
+    total = np.zeros((1, band.shape[1] + 1))
+    return rank_into(band, np.zeros(len(band), np.intp), total, np.empty((0, 0))), total[0]
+
+
+def rank_genes(block: Array) -> Array:
+    """The codes of each column among the samples, with genes in rows."""
+    try:
+        return rank_rows(transposed(block))[0]
+    except BadValue as error:
+        raise BadValue(error.args[0], error.args[2], error.args[1]) from None
+
+
+def rank_into(band: Array, classes: Array, totals: Array, spread: Array) -> Array:
+    """Give the codes. Add each sorted row to its class's row of ``totals``, and count it there.
+
+    Unless ``spread`` is empty, its two rows get the mean and the squared deviations at each rank.
+
+    Each value is sorted as an integer key whose last bits are its column, which is several times
+    faster than ``argsort``. Zeros are a known tie and are left out.
+    """
     width = band.shape[1]
-    codes, total = np.empty(band.shape, code_dtype(width)), np.zeros(width + 1)
+    codes = np.empty(band.shape, code_dtype(width))
     column_bits, step = (1 << (width - 1).bit_length()) - 1, max(1, _BATCH // width)
     keys, ordered = np.empty((step, width + 1), np.int64), np.empty(width)
     counts, bits = np.empty((step, 2), np.intp), band.view(f"i{band.itemsize}")
@@ -49,12 +68,12 @@ def rank_rows(band: Array) -> tuple[Array, Array]:
             _radix_sort(keys, counts[: len(rows)])
         else:
             keys[: len(rows), :longest].sort()
-        done = 0
-        while (done := _unpack(rows, done, keys, column_bits, counts, ordered, out, total)) >= 0:
+        done, sums = 0, (classes[start : start + step], totals, spread)
+        while (done := _unpack(rows, done, keys, column_bits, counts, ordered, out, sums)) >= 0:
             # Two float64 values differ only in the bits that hold the column.
             columns = keys[done, : counts[done, 0]] & column_bits
             keys[done, : len(columns)] = columns[rows[done, columns].argsort(kind="stable")]
-    return codes, total
+    return codes
 
 
 def sum_sorted(band: Array) -> Array:
@@ -64,17 +83,6 @@ def sum_sorted(band: Array) -> Array:
 SORTED_SUM = Reduction(sum_sorted, operator.add, 8, whole_samples=True)
 #: The same sum, after each band's codes.
 RANKS = replace(SORTED_SUM, summarize=rank_rows)
-
-
-def look_up(codes: Array, target: Array, mean_of_ties: bool, like: np.dtype[Any]) -> Array:
-    """Replace each code by the value of ``target`` at the same quantile."""
-    result = np.empty(codes.shape, in_type_of(like, target[[0, -1]]).dtype)
-    _look_up(codes, target, mean_of_ties, result)
-    return result
-
-
-def normalize(band: Array, target: Array, mean_of_ties: bool) -> Array:
-    return look_up(rank_rows(band)[0], target, mean_of_ties, band.dtype)
 
 
 @kernel
@@ -142,10 +150,10 @@ def _unpack(
     counts: Array,
     ordered: Array,
     codes: Array,
-    total: Array,
+    sums: tuple[Array, Array, Array],
 ) -> int:
     """Turn sorted keys into codes. Stop at a row that is out of order and give it, or give -1."""
-    width = rows.shape[1]
+    width, (classes, totals, spread) = rows.shape[1], sums
     for row in range(first, len(rows)):
         values, key, code = rows[row], keys[row], codes[row]
         n, zeros = counts[row, 0], counts[row, 1]
@@ -175,58 +183,41 @@ def _unpack(
         for i in range(n - 1, negative - 1, -1):
             ordered[np.uintp(i + zeros)] = ordered[np.uintp(i)]
         ordered[negative : negative + zeros] = 0
-        _add_stretched(ordered[: n + zeros], total)
+        if n + zeros:
+            stretch(ordered, n + zeros)
+            _add(ordered, totals[classes[row]])
+            if len(spread):
+                _add_spread(ordered, totals[:, width].sum(), spread[0], spread[1])
     return -1
 
 
 @kernel
-def _add_stretched(ordered: Array, total: Array) -> None:
-    width = len(total) - 1
-    total[width] += len(ordered) > 0
-    if len(ordered) == width:
-        for i in range(width):
-            total[i] += ordered[i]
-    elif len(ordered):
-        stride = (len(ordered) - 1) / (width - 1)
-        for i in range(width):
-            total[i] += _interpolate(ordered, i * stride)
+def stretch(ordered: Array, present: int) -> None:
+    """Spread the first ``present`` sorted values over the whole length, by interpolation."""
+    if present < len(ordered):
+        stride = (present - 1) / (len(ordered) - 1)
+        for i in range(len(ordered) - 1, 0, -1):
+            ordered[i] = interpolate(ordered[:present], i * stride)
 
 
 @kernel
-def _look_up(codes: Array, target: Array, mean_of_ties: bool, out: Array) -> None:
-    width = codes.shape[1]
-    missing = 2 * width - 1
-    table, tied = np.empty(2 * width, out.dtype), np.empty(2 * width, np.int32)
-    table[missing], made_for = np.nan, -1
-    for row in range(len(codes)):
-        code = codes[row]
-        present = 0
-        for column in range(width):
-            present += code[column] != missing
-        stride = (len(target) - 1) / max(present - 1, 1)
-        if present == 1:
-            table[0], made_for = _interpolate(target, stride / 2), -1
-        elif mean_of_ties:
-            tied[:] = 0
-            for column in range(width):
-                tied[code[column]] += 1
-            position = 0
-            for rank in range(missing):
-                total = 0.0
-                for _ in range(tied[rank]):
-                    total += _interpolate(target, position * stride)
-                    position += 1
-                table[rank] = total / tied[rank]
-        elif present != made_for:
-            for rank in range(2 * present - 1):
-                table[rank] = _interpolate(target, rank * stride / 2)
-            made_for = present
-        for column in range(width):
-            out[row, column] = table[code[column]]
+def _add(ordered: Array, total: Array) -> None:
+    for i in range(len(ordered)):
+        total[i] += ordered[i]
+    total[len(ordered)] += 1
 
 
 @kernel
-def _interpolate(values: Array, position: float) -> float:
+def _add_spread(ordered: Array, count: float, mean: Array, squares: Array) -> None:
+    share = 1 / count
+    for i in range(len(ordered)):
+        deviation = ordered[i] - mean[i]
+        mean[i] += deviation * share
+        squares[i] += deviation * deviation * (1 - share)
+
+
+@kernel
+def interpolate(values: Array, position: float) -> float:
     last = len(values) - 1
     below = min(int(position), last)
     low, high = values[np.uintp(below)], values[np.uintp(min(below + 1, last))]

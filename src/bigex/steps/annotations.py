@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
 from bigex.steps.ids import index_along, sample_positions
-from bigex.steps.labelled import coordinate, samples_first
+from bigex.steps.labelled import Labelled, coordinate, samples_first
 
 
 def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
@@ -42,3 +42,14 @@ def in_sample_order(X: Any, y: Any, what: str = "label") -> Any:
         found = shape[0] if shape else 1
         raise BigexError(f"Found {found:,} {what}s for {n_samples:,} samples.{advice}")
     return y
+
+
+def complete_annotation(data: Labelled, name: str) -> pd.Series:
+    """The annotation called ``name``, which no sample may lack."""
+    values = data.annotation(name)
+    if len(lacking := np.asarray(data.samples)[(values.isna() | values.isin([""])).to_numpy()]):
+        raise BigexError(
+            f"{len(lacking):,} samples have no {name}: {name_some(lacking)}. Give each of them "
+            f"one, with `bigex annotate`, or leave them out, as with --where '{name}!='."
+        )
+    return values

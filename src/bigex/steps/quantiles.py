@@ -1,4 +1,4 @@
-"""Quantile normalization."""
+"""Quantile normalization: of each sample to a target, and of each gene to the normal."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from bigex.engine.bands import map_bands
 from bigex.engine.reductions import stage_and_reduce
 from bigex.errors import BigexError, naming
-from bigex.kernels.ranks import RANKS, SORTED_SUM, code_dtype, look_up, normalize
+from bigex.kernels.quantiles import inverse_normal, look_up, normalize
+from bigex.kernels.ranks import RANKS, SORTED_SUM, code_dtype
 from bigex.steps.base import Role, Transformer
 from bigex.steps.labelled import Labelled
 
@@ -78,6 +79,27 @@ class QuantileNormalizer(Transformer):
 
     def _mapping(self) -> dict[str, Any]:
         return {"target": self.target_, "mean_of_ties": self.ties == "mean"}
+
+
+class InverseNormal(Transformer):
+    """Replace each gene's values by the normal quantiles of their ranks, as GTEx does for eQTLs.
+
+    A value becomes Φ⁻¹(r / (k + 1)), where r is its average rank among the k samples that have
+    one. Missing values stay missing. The step learns nothing: it ranks among the samples that it
+    is given, so an evaluated pipeline refuses it. A lazy matrix gives a lazy result, which goes
+    through scratch in one pass.
+
+    >>> InverseNormal().transform([[1, 5], [9, 5], [4, 0]]).round(2)
+    array([[-0.67,  0.32],
+           [ 0.67,  0.32],
+           [ 0.  , -0.67]])
+    """
+
+    roles = (Role.USES_THE_COHORT,)
+    _stateless = True
+
+    def _transform(self, data: Labelled) -> Any:
+        return data.wrap(data.map_genes(inverse_normal))
 
 
 def _mean_sample(total: NDArray[Any]) -> NDArray[Any]:

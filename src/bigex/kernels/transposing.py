@@ -1,0 +1,28 @@
+"""Turning a block of samples × genes into whole genes that lie side by side in memory."""
+
+import numpy as np
+
+from bigex.kernels import Array
+from bigex.kernels.jit import kernel
+
+#: This many rows are read side by side, so that each line of the result is written once.
+_STRIP = 16
+
+
+def transposed(block: Array) -> Array:
+    """``block.T``, C-contiguous. It is a view if the block already lies that way."""
+    if block.strides[0] <= block.strides[1]:
+        return np.ascontiguousarray(block.T)
+    return transposed_rows(block, np.arange(len(block)))
+
+
+@kernel
+def transposed_rows(block: Array, rows: Array) -> Array:
+    """``block[rows].T``, as a new C-contiguous array."""
+    result = np.empty((block.shape[1], len(rows)), block.dtype)
+    for start in range(0, len(rows), _STRIP):
+        strip = rows[start : start + _STRIP]
+        for column in range(block.shape[1]):
+            for i in range(len(strip)):
+                result[column, np.uintp(start + i)] = block[np.uintp(strip[i]), column]
+    return result
