@@ -1,6 +1,7 @@
-"""Matching a new cohort's genes to those that a model was fitted on."""
+"""Matching a cohort's genes to those of a model, of another matrix or of a list."""
 
 from numbers import Real
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,20 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bigex.engine.bands import map_bands
-from bigex.engine.graphs import Band
 from bigex.errors import BigexError, name_some
 from bigex.learning.saved.models import steps_of
 from bigex.progress import say
-from bigex.steps.ids import Ids, are_numbered, refuse_numbered, unmatchable
+from bigex.steps.gene_names import find_each, listed_genes, match_genes
+from bigex.steps.ids import Ids, are_numbered, refuse_numbered
 from bigex.steps.labelled import unwrap
-
-#: An Ensembl id, its version (GENCODE's lift-overs add a second number), and the mark of a
-#: gene's copy on the Y chromosome, which is a gene of its own.
-_VERSIONED = r"^(ENS[A-Z]*\d+)\.\d+(?:_\d+)?(_PAR_Y)?$"
+from bigex.steps.tables import table_of
+from bigex.store.stacking import arranged
 
 
 def align(
     X: Any, model: Any, *, fill: float | None = None, min_overlap: float | None = None
 ) -> Any:
-    """Give ``X`` with exactly the genes that ``model`` was fitted on, under the model's ids.
+    """Give ``X`` with exactly the genes of ``model``, in its order and under its ids.
 
     Genes may come in any order, with others among them. An Ensembl id with no exact match takes
     another version of itself. The overlap is reported, and kept in ``attrs["overlap"]``. Nothing
@@ -34,6 +32,9 @@ def align(
     ----------
     X
         A DataArray or DataFrame with samples in rows.
+    model
+        A fitted step or pipeline, another matrix, or a list of gene ids. In a list, a symbol from
+        the annotations of ``X`` will do.
     fill, min_overlap
         Missing genes are an error, unless both are given: the value that such genes take, in the
         units of ``X``, and the least share of the model's genes that must be found. A model with
@@ -48,28 +49,31 @@ def align(
     0       7.0       0.0
     """
     _check_choice(fill, min_overlap)
-    data, wanted = unwrap(X), _genes_of(model)
+    data, (wanted, owner) = unwrap(X), _genes_of(model)
     if data.genes is None:
         raise BigexError("X has no gene ids to match. Pass a DataArray or a DataFrame with ids.")
     refuse_numbered(wanted, data.genes)
-    positions = np.where(unmatchable(wanted, data.genes), -1, _match(wanted, data.genes))
+    positions = match_genes(wanted, data.genes, (f"The {owner}", "The matrix"))
+    other_version = int(((positions >= 0) & (data.genes[positions] != wanted)).sum())
+    if owner == "list":
+        positions[positions < 0] = find_each(table_of(data, "gene"), wanted[positions < 0])
     found = positions >= 0
     overlap = {
         "model_genes": len(wanted),
         "found": int(found.sum()),
-        "other_version": int((data.genes[positions[found]] != wanted[found]).sum()),
+        "other_version": other_version,
         "missing": int((~found).sum()),
-        "extra": len(data.genes) - int(found.sum()),
+        "extra": len(data.genes) - len(np.unique(positions[found])),
     }
-    summary = _summary(overlap, wanted[~found])
+    summary = _summary(overlap, wanted[~found], owner)
     if not found.any():
         if pd.Index(wanted).isin(data.samples).any():
             raise BigexError(
-                "The model's genes are this matrix's samples, so it is the wrong way round. "
+                f"The {owner}'s genes are this matrix's samples, so it is the wrong way round. "
                 "Convert it again with --samples-in, or pass a DataFrame as its transpose, X.T."
             )
         raise BigexError(
-            f"No gene id is shared: the model has {name_some(wanted)}, and the matrix has "
+            f"No gene id is shared: the {owner} has {name_some(wanted)}, and the matrix has "
             f"{name_some(data.genes)}. Give both the same kind of id."
         )
     if found.mean() < (1 if min_overlap is None else min_overlap):
@@ -87,12 +91,7 @@ def align(
         )
     say(summary if found.all() else f"{summary} They take the value {fill:g}.")
 
-    values = data.values
-    if not np.array_equal(positions, np.arange(len(data.genes))):
-        values = data.select(positions.clip(0)).values
-    if not found.all():
-        values = map_bands(_fill, values, columns=np.flatnonzero(~found), fill=fill)
-    like = data.original
+    values, like = arranged(data.values, positions, fill), data.original
     result = data.wrap_features(values, getattr(like, "dims", ["gene"])[-1], wanted)
     if isinstance(like, xr.DataArray):
         result = result.assign_coords(_gene_annotations(like, positions))
@@ -112,41 +111,29 @@ def _check_choice(fill: Any, min_overlap: Any) -> None:
         raise BigexError(f"The least overlap is a share from 0 to 1, not {min_overlap!r}.")
 
 
-def _genes_of(model: Any) -> Ids:
+def _genes_of(model: Any) -> tuple[Ids, str]:
+    """The ids, and what to call their owner."""
+    if getattr(model, "ndim", None) == 2:
+        if (genes := unwrap(model).genes) is None:
+            raise BigexError("The other matrix has no gene ids. Pass a DataArray or a DataFrame.")
+        return genes, "other matrix"
+    if isinstance(model, str | PathLike):
+        raise BigexError(
+            f"Expected a model, a matrix or a list of ids but found {str(model)!r}. Open it with "
+            "bigex.load_model or bigex.open, or put a single id in a list."
+        )
+    if not hasattr(model, "fit"):
+        return listed_genes(model), "list"
     for step in steps_of(model):
         if hasattr(step, "feature_names_in_"):
-            return np.asarray(step.feature_names_in_, dtype=object)
+            return np.asarray(step.feature_names_in_, dtype=object), "model"
     raise BigexError(
         "The model knows no gene ids. Fit it on a DataArray or a DataFrame that has them."
     )
 
 
-def _match(wanted: Ids, genes: Ids) -> NDArray[np.intp]:
-    """Each wanted gene's position, or -1. Ids left over on both sides meet without versions."""
-    positions = np.full(len(wanted), -1)
-    for without_version in (False, True):
-        lacking = np.flatnonzero(positions < 0)
-        if not len(lacking):
-            break
-        spare = np.setdiff1d(np.arange(len(genes)), positions)
-        ours, theirs = pd.Series(wanted[lacking], lacking), pd.Series(genes[spare], spare)
-        if without_version:
-            ours, theirs = (
-                ids.str.replace(_VERSIONED, r"\1\2", regex=True) for ids in (ours, theirs)
-            )
-        ours, theirs = ours[ours.isin(theirs)], theirs[theirs.isin(ours)]
-        for side, ids, keys in (("matrix", genes, theirs), ("model", wanted, ours)):
-            if len(unclear := ids[keys.index[keys.duplicated(keep=False)]]):
-                raise BigexError(
-                    f"The {side} has the same gene more than once, so the match is unclear: "
-                    f"{name_some(unclear)}. Keep one of each."
-                )
-        positions[ours.index] = theirs.index[pd.Index(theirs).get_indexer(ours)]
-    return positions
-
-
-def _summary(overlap: dict[str, int], missing: Ids) -> str:
-    text = "Found {found:,} of the model's {model_genes:,} genes".format(**overlap)
+def _summary(overlap: dict[str, int], missing: Ids, owner: str) -> str:
+    text = f"Found {overlap['found']:,} of the {owner}'s {overlap['model_genes']:,} genes"
     if overlap["other_version"]:
         text += f", {overlap['other_version']:,} of them under another Ensembl version"
     if overlap["extra"]:
@@ -166,8 +153,3 @@ def _gene_annotations(X: xr.DataArray, positions: NDArray[np.intp]) -> dict[Any,
         for name, values in X.coords.items()
         if values.dims == (dim,) and name != dim
     }
-
-
-def _fill(band: Band, columns: NDArray[np.intp], fill: float) -> Band:
-    band[:, columns] = fill  # the band is the fresh copy that selecting made
-    return band
