@@ -46,6 +46,8 @@ def read_memory(matrix: object) -> Source:
 def take_apart(matrix: Any) -> tuple[Any, dict[str, pd.DataFrame]]:
     """The values as samples × genes, and the table of ids and annotations for each axis."""
     if isinstance(matrix, xr.DataArray):
+        if set(matrix.dims) == {"query", "gene"}:  # correlations: the queries stand as samples
+            matrix = matrix.rename(query="sample")
         dims = next((dims for dims in (DIMS, SCORE_DIMS) if set(dims) == set(matrix.dims)), None)
         if dims is None:
             raise BigexError(
