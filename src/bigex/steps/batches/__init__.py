@@ -1,0 +1,1 @@
+"""Steps that take batches and other unwanted effects out of a matrix."""
