@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
 from bigex.formats.samples.barcodes import lineage
@@ -22,21 +23,30 @@ _COLUMNS_SHOWN = 12
 
 def join(known: pd.DataFrame, table: SampleTable, axis: Axis, notes: list[str]) -> pd.DataFrame:
     """Add the table's columns to what is known of each id, and say how they matched."""
+    found = tied(known, table, axis, notes)
+    return known if found is None else _add(known, found[0], table.name, notes)
+
+
+def tied(
+    known: pd.DataFrame, table: SampleTable, axis: Axis, notes: list[str]
+) -> tuple[pd.DataFrame, NDArray[np.bool_]] | None:
+    """The table's columns for each id, and which ids it lists. None if the table is left out."""
     has_ids = any(known.index)
     listed = table.listed(len(known))
     is_list = listed is not None and table.frame.shape[1] == 1 and not _lists_ids(table, known)
     if has_ids and not is_list and (match := _search(known, axis).find(table)):
-        return _add(known, _matched(known.index, match, axis, notes), table.name, notes)
+        is_listed = np.isin(np.arange(len(known)), list(match.rows))
+        return _matched(known.index, match, axis, notes), is_listed
     if listed is None and not has_ids and len(table.frame) == len(known):
         listed = table.typed(table.frame)
     if listed is not None:
         notes.append(f"Joined {name_some(listed.columns)} from {table.name} by position.")
         note_missing(listed, notes)
-        return _add(known, listed, table.name, notes)
+        return listed, np.ones(len(known), bool)
     if not table.is_optional:
         raise BigexError(_no_match(known, table, axis))
     notes.append(f"Left out {table.name}, which lists none of the {axis}s.")
-    return known
+    return None
 
 
 def note_missing(annotations: pd.DataFrame, notes: list[str]) -> None:
