@@ -21,6 +21,8 @@ METADATA = "zarr.json"
 VARIABLE = "expression"
 CHUNKS = f"{VARIABLE}/c"
 CHECKSUMS = f"{VARIABLE}/checksums"
+#: While annotations change: the arrays that are coming and going, and the file being written.
+JOURNAL, UNFINISHED = ".bigex-journal", ".bigex-unfinished"
 DIMS = ("sample", "gene")
 #: What tools such as RSEM, salmon and kallisto call their counts, which may have fractions.
 _COUNTS = re.compile(r"((expected|est|raw|read)[\W_]?)?counts?|num[\W_]?reads", re.IGNORECASE)
@@ -130,13 +132,20 @@ def is_store(path: Where) -> bool:
     return _attributes(read_json(current(location) / METADATA)) is not None
 
 
+def journalled(folder: Location) -> list[str]:
+    """The arrays that a change of annotations was adding or removing, if one was cut short."""
+    listed = read_json(folder / JOURNAL)
+    names = listed if isinstance(listed, list) else []
+    return [name for name in names if str(name).replace("_", "").isalnum() and name != VARIABLE]
+
+
 def _files(folder: Location) -> list[str]:
     stated: Any = _attributes(read_json(folder / METADATA))
     with suppress(KeyError, TypeError, ArithmeticError):
-        arrays = [column["array"] for column in stated["columns"]]
+        arrays = [column["array"] for column in stated["columns"]] + journalled(folder)
         places = product(*map(range, grid_shape(stated["shape"], stated["chunks"])))
         return [
-            *(METADATA, CHECKSUMS, f"{VARIABLE}/{METADATA}"),
+            *(METADATA, CHECKSUMS, f"{VARIABLE}/{METADATA}", JOURNAL, UNFINISHED),
             *(f"{array}/{name}" for array in arrays for name in (METADATA, "c/0")),
             *(chunk_key(*place) for place in places),
         ]
