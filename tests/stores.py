@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+import bigex as bx
 from bigex.engine import budget
 from bigex.store import chunks
+from bigex.store.location import locate
+from bigex.store.schema import read_header
 from bigex.store.source import Source
+from bigex.store.verifying import find_faults
 
 
 @contextmanager
@@ -50,3 +54,35 @@ def flip_a_byte(path, at=0):
 
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def faults(store, options=None):
+    return list(find_faults(*read_header(locate(store, options))))
+
+
+def check_interrupted_annotation(store, interrupt, turn, options=None):
+    """Add, replace and drop through ``interrupt``, which tells whether it cut that short.
+
+    Gives whether the new annotations are in force, or None if nothing was cut short. The turns take
+    it in turn to go on by overwriting the store, and by annotating it again.
+    """
+    old, remote = matrix(3, 2), {"storage_options": options}
+    new = old.drop_vars("length").assign_coords(tissue=("sample", np.array([*"xyz"], object)))
+    new = new.assign_coords(age=("sample", [1, 2, 3]))
+    table = new.coords.to_dataset()[["tissue", "age"]].to_dataframe()
+    bx.write(old, store, overwrite=True, **remote)
+    if not interrupt(lambda: bx.annotate(store, samples=table, drop="length", **remote)):
+        return None
+    found = bx.open(store, **remote)
+    is_new = "age" in found.coords
+    xr.testing.assert_identical(found, new if is_new else old)
+    plain = xr.open_zarr(store, chunks=None, **remote)["expression"]
+    seen = {own.attrs["long_name"]: own.values.tolist() for own in plain.coords.values()}
+    assert seen == {name: own.values.tolist() for name, own in found.coords.items()}
+    assert not faults(store, options)
+    if turn % 2:
+        bx.annotate(store, samples=table, drop=[] if is_new else "length", **remote)
+        xr.testing.assert_identical(bx.open(store, **remote), new)
+        assert len(locate(store, options).names()) == 6
+        assert not faults(store, options)
+    return is_new

@@ -203,3 +203,12 @@ def test_an_error_shows_no_credential(bucket):
 )
 def test_urls_are_shown_without_credentials(url, shown):
     assert redact(url) == shown
+
+
+def test_a_store_is_annotated(bucket, options):
+    url, remote = f"{bucket}/x.zarr", {"storage_options": options}
+    bx.write(X := matrix(2, 2), url, **remote)
+    X["tissue"][:] = "liver"
+    bx.annotate(url, samples=X["tissue"].to_series(), drop="length", **remote)
+    xr.testing.assert_identical(bx.open(url, **remote), X.drop_vars("length"))
+    assert len(bucket.fs.find(bucket.path)) == 10

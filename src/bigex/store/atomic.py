@@ -6,7 +6,7 @@ pointer to the finished copy. Readers follow it until every file has been moved 
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -60,6 +60,17 @@ def replacing_folder(dest: Where, kind: FolderKind, *, overwrite: bool) -> Itera
             if dest.is_local or current(dest) == new:
                 _recover(dest, kind.marker)
             _discard(new)
+
+
+@contextmanager
+def editing_folder(dest: Where, kind: FolderKind) -> Iterator[tuple[Location, Callable[[], None]]]:
+    """Yield a result to change in place, and what raises if the right to write it is lost."""
+    dest = writable(dest)
+    with _disk_errors(dest), sole_writer(dest) as confirm:
+        _recover(dest, kind.marker)
+        confirm()
+        _work(dest).remove()
+        yield dest, confirm
 
 
 @contextmanager

@@ -24,19 +24,27 @@ _DEVICES = {"aux", "con", "nul", "prn"} | {f"{s}{n}" for s in ("com", "lpt") for
 
 def write_labels(folder: Location, tables: Mapping[str, pd.DataFrame]) -> list[Column]:
     columns = []
-    arrays = {VARIABLE, *tables, *_DEVICES}
+    arrays = {VARIABLE, *tables}
     for name, axis, values in coordinates(tables):
-        array = name if name == axis else _safe_name(name, arrays)
-        is_text = values.dtype == object
-        if is_text:
-            content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
-        else:
-            content = values.astype(values.dtype.newbyteorder("<")).tobytes()
-        file = memoryview(bytearray().join([content, bytes(checksums.SIZE)]))
-        dtype = "string" if is_text else values.dtype.name
-        columns.append(Column(name, axis, array, dtype, checksums.seal(file)))
-        (folder / columns[-1].key).write_bytes(file)
+        array = name if name == axis else safe_name(name, arrays)
+        column, file = sealed_column(name, axis, array, values)
+        (folder / column.key).write_bytes(file)
+        columns.append(column)
     return columns
+
+
+def sealed_column(
+    name: str, axis: str, array: str, values: NDArray[Any]
+) -> tuple[Column, memoryview]:
+    """The header's entry for some values from ``coordinates``, and the content of their chunk."""
+    is_text = values.dtype == object
+    if is_text:
+        content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
+    else:
+        content = values.astype(values.dtype.newbyteorder("<")).tobytes()
+    file = memoryview(bytearray().join([content, bytes(checksums.SIZE)]))
+    dtype = "string" if is_text else values.dtype.name
+    return Column(name, axis, array, dtype, checksums.seal(file)), file
 
 
 def read_column(folder: Location, column: Column) -> NDArray[Any]:
@@ -107,10 +115,10 @@ def _as_text(values: Any) -> NDArray[Any]:
     return text
 
 
-def _safe_name(name: str, taken: set[str]) -> str:
+def safe_name(name: str, taken: set[str]) -> str:
     """A name for the array that any file system and xarray keep. It is added to ``taken``."""
     stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_NAME] or "annotation"
     candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-    safe = next(candidate for candidate in candidates if candidate.lower() not in taken)
+    safe = next(one for one in candidates if not (one.lower() in taken or one.lower() in _DEVICES))
     taken.add(safe.lower())
     return safe

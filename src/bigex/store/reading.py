@@ -8,8 +8,8 @@ import xarray as xr
 from bigex.store.chunks import open_grid
 from bigex.store.labels import read_column
 from bigex.store.lazy import Selection
-from bigex.store.location import Where, locate
-from bigex.store.schema import VARIABLE, read_header
+from bigex.store.location import Location, Where, locate
+from bigex.store.schema import VARIABLE, DamagedStore, Header, read_header
 
 
 def open_store(store: Where, *, storage_options: Mapping[str, Any] | None = None) -> xr.DataArray:
@@ -36,11 +36,24 @@ def open_store(store: Where, *, storage_options: Mapping[str, Any] | None = None
     >>> bx.open(path).sel(gene="TP53").values
     array([3., 5.], dtype=float32)
     """
-    folder, header = read_header(locate(store, storage_options))
-    coords = {column.name: (column.axis, read_column(folder, column)) for column in header.columns}
+    folder, header, coords = _read_labels(locate(store, storage_options))
     n_samples, n_genes = header.shape
     whole = Selection(open_grid(folder, header), header.id, range(n_samples), range(n_genes))
     return xr.DataArray(whole.lazy(), coords, header.dims, name=VARIABLE)
+
+
+def _read_labels(store: Location) -> tuple[Location, Header, dict[str, Any]]:
+    """Starts again if the annotations are changed while they are read."""
+    folder, header = read_header(store)
+    while True:
+        try:
+            labels = {c.name: (c.axis, read_column(folder, c)) for c in header.columns}
+        except DamagedStore:
+            if (latest := read_header(store)) == (folder, header):
+                raise
+            folder, header = latest
+        else:
+            return folder, header, labels
 
 
 open = open_store

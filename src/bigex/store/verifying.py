@@ -7,13 +7,16 @@ from bigex.engine.threads import threaded
 from bigex.store.checksums import read_sealed
 from bigex.store.chunks import Grid, open_grid
 from bigex.store.location import Location
-from bigex.store.schema import METADATA, DamagedStore, Header, read_json
+from bigex.store.schema import METADATA, VARIABLE, DamagedStore, Header, journalled, read_json
 
 
 def find_faults(folder: Location, header: Header) -> Iterator[str]:
     """Name each file that is missing, damaged or not the one that was written. One pass."""
     for array, document in header.documents().items():
-        if read_json(folder / array / METADATA) != document:
+        found = read_json(folder / array / METADATA)
+        if array == VARIABLE and isinstance(found, dict) and journalled(folder):
+            found["attributes"] = document["attributes"]  # it lists the annotations, a moment late
+        if found != document:
             yield f"{array}/{METADATA} is missing or damaged"
     for column in header.columns:
         try:
