@@ -112,8 +112,28 @@ def searched():
     return search.fit(X := bx.open(STORE), X["family"])
 
 
+def batches(n):
+    return logged().assign_coords(batch=("sample", np.arange(SHAPE[0]) % n))
+
+
+def annotate_from_the_shell():
+    """A copy is annotated, since the other cases share the store. Its chunks are links."""
+    shutil.copytree(STORE, "x.zarr", copy_function=os.link)
+    bx.open(STORE)["age"].to_series().rename("years").to_csv("ages.csv")
+    shell("annotate x.zarr --samples ages.csv")
+
+
+def halves():
+    X = bx.open(STORE)
+    return [X[: len(X) // 2, 100:], X[len(X) // 2 :, :100:-1]]
+
+
 FUNCTIONS = {
+    "aggregate": lambda: drain(bx.aggregate(batches(500), "batch", "median")),
     "align": lambda: drain(bx.align(bx.open(STORE), bx.Log2().fit(bx.open(STORE)[:, ::-1]))),
+    "annotate": annotate_from_the_shell,
+    "concat": lambda: bx.write(bx.concat(halves(), join="outer"), "x.zarr"),
+    "correlate": lambda: drain(bx.correlate(X := logged(), X["gene"][:5])),
     "convert": lambda: (bx.convert(STORE, "x.h5ad"), bx.convert("x.h5ad", "x.zarr")),
     "differential_expression": lambda: bx.differential_expression(logged(), "family"),
     "load_model": lambda: save_and_load(neighbours()).predict(bx.open(STORE)[:9]),
@@ -135,6 +155,8 @@ FUNCTIONS = {
     ),
 }
 COMMANDS = {
+    "aggregate": f"aggregate {STORE} out.tsv --by tissue --how sum --where sex=F --memory {BUDGET}",
+    "annotate": annotate_from_the_shell,
     "classify": f"classify {STORE} --label tissue --out out --memory {BUDGET}",
     "compare": f"compare {STORE} --by sex --recipe tmm --out out.tsv --memory {BUDGET}",
     "convert": f"convert {STORE} out.zarr --memory {BUDGET}",
@@ -230,6 +252,7 @@ HARD = {
     "writing joined stores": joined_stores,
     "many annotated samples": many_annotations,
     "a step with 500 groups": the_manual_s_step,
+    "ComBat with 500 batches": lambda: drain(bx.ComBat("batch").fit_transform(batches(500))),
 }
 KINDS = {
     "step": run_step,

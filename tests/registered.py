@@ -10,6 +10,8 @@ from bigex.steps.registry import public_steps
 
 #: A value for each argument that has no default, or whose default would try too little.
 ARGUMENTS = {
+    "batch": "site",
+    "by": "site",
     "columns": ["age", "sex"],
     "estimator": GaussianNB(),
     "lengths": "length",
@@ -40,6 +42,7 @@ def annotated(X):
     return X.assign_coords(
         age=("sample", 20 + samples % 47 * 1.1),
         sex=("sample", np.array(["F", "M"], object)[samples // 2 % 2]),
+        site=("sample", np.array(["north", "south", "west"], object)[samples // 5 % 3]),
         length=("gene", 1000 + genes),
     )
 

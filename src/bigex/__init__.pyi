@@ -1,4 +1,5 @@
 from . import plot as plot
+from .conversion.annotating import annotate as annotate
 from .conversion.convert import convert as convert
 from .conversion.export import write as write
 from .errors import BigexError as BigexError
@@ -9,8 +10,13 @@ from .learning.saved.models import load_model as load_model
 from .learning.saved.models import save_model as save_model
 from .learning.splits import train_test_split as train_test_split
 from .options import set_options as set_options
+from .stats.aggregation import aggregate as aggregate
+from .stats.coexpression import correlate as correlate
+from .stats.cohorts import concat as concat
 from .stats.differential import differential_expression as differential_expression
 from .stats.simulation import simulate as simulate
+from .steps.batches.combat import ComBat as ComBat
+from .steps.batches.regression import RegressOut as RegressOut
 from .steps.blockwise import Blockwise as Blockwise
 from .steps.classes import TopGenesByClass as TopGenesByClass
 from .steps.correlations import CorrelationFilter as CorrelationFilter
@@ -31,9 +37,11 @@ from .steps.linear import LinearRegressor as LinearRegressor
 from .steps.neighbours import KNeighborsClassifier as KNeighborsClassifier
 from .steps.neighbours import NearestNeighbors as NearestNeighbors
 from .steps.pca import PCA as PCA
+from .steps.quantiles import InverseNormal as InverseNormal
 from .steps.quantiles import QuantileNormalizer as QuantileNormalizer
 from .steps.scalers import MinMaxScaler as MinMaxScaler
 from .steps.scalers import StandardScaler as StandardScaler
+from .steps.smoothing import SmoothQuantileNormalizer as SmoothQuantileNormalizer
 from .steps.values import Clip as Clip
 from .steps.values import Log2 as Log2
 from .steps.values import MeanImputer as MeanImputer

@@ -6,6 +6,8 @@ import gc
 import click
 
 from bigex import __version__
+from bigex.cli.aggregate import aggregate
+from bigex.cli.annotate import annotate
 from bigex.cli.classify import classify
 from bigex.cli.compare import compare
 from bigex.cli.convert import convert
@@ -35,6 +37,8 @@ def run() -> None:
     main(prog_name="bigex")
 
 
+main.add_command(aggregate)
+main.add_command(annotate)
 main.add_command(classify)
 main.add_command(compare)
 main.add_command(convert)
