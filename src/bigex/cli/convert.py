@@ -4,22 +4,18 @@ from typing import Any
 
 import click
 
+from bigex.cli.annotate import encoding_option, genes_option, samples_option
+from bigex.cli.selection import Selection, selects
 from bigex.cli.shared import computes
+from bigex.cli.statistics import scale_option
 from bigex.formats.request import CHOICES, Request
 
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.argument("dest")
-@click.option(
-    "--samples",
-    metavar="TABLE",
-    multiple=True,
-    help="A sample table, CLS file or list of labels. May be repeated.",
-)
-@click.option(
-    "--genes", metavar="TABLE", multiple=True, help="A table of gene annotations. May be repeated."
-)
+@samples_option
+@genes_option
 @click.option(
     "--samples-in",
     type=click.Choice(CHOICES["samples_in"]),
@@ -42,7 +38,7 @@ from bigex.formats.request import CHOICES, Request
 @click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark.")
 @click.option("--member", metavar="NAME", help="The file of an archive, or sheet of a workbook.")
 @click.option("--layer", metavar="NAME", help="The layer of an h5ad file, or raw.")
-@click.option("--encoding", metavar="NAME", help="That of text that is not UTF-8, such as cp1252.")
+@encoding_option
 @click.option(
     "--duplicates",
     type=click.Choice(CHOICES["duplicates"]),
@@ -51,6 +47,13 @@ from bigex.formats.request import CHOICES, Request
     help="What becomes of repeated ids.",
 )
 @click.option("--ignore-declared-size", is_flag=True, help="Accept an excerpt of a GCT file.")
+@click.option(
+    "--join",
+    type=click.Choice(["inner", "outer"]),
+    help="Of merged cohorts, keep the genes that all have, or every gene.  [default: inner]",
+)
+@scale_option
+@selects
 @computes
 def convert(
     sources: tuple[str, ...],
@@ -59,6 +62,9 @@ def convert(
     genes: tuple[str, ...],
     annotation_columns: tuple[str, ...],
     no_id_column: bool,
+    join: str | None,
+    scale: str | None,
+    selection: Selection,
     overwrite: bool,
     **reading: Any,
 ) -> None:
@@ -66,19 +72,33 @@ def convert(
 
     SOURCE is GCT, GCTX, delimited text, a GEO series matrix, xlsx, h5ad, Parquet, a cBioPortal
     study, or many files of one sample each. Its content decides, and text may be compressed.
+    Several stores or matrices are merged as cohorts.
 
     \b
     Examples:
       bigex convert gtex.gct.gz gtex.zarr --samples attributes.txt
       bigex convert salmon/*/quant.sf tpm.zarr --value-column TPM
+      bigex convert a.zarr b.zarr both.zarr
       bigex convert gtex.zarr gtex.csv --samples-in rows
     """
+    from bigex.conversion.cohorts import are_cohorts
     from bigex.conversion.convert import run_conversion
     from bigex.conversion.files import expand
 
     names = (name.strip() for listed in annotation_columns for name in listed.split(","))
     if no_id_column:
         reading["id_column"] = False
-    request = Request(annotation_columns=tuple(filter(None, names)), **reading)
+    reading["annotation_columns"] = tuple(filter(None, names))
+    request, places = Request(**reading), expand(sources, None)
     of_samples, of_genes = (expand(paths, None) or None for paths in (samples, genes))
+    merges = are_cohorts(places, request)
+    if (join or scale) and not merges:
+        raise click.UsageError("--join and --scale are for merging several stores or matrices.")
+    if merges or selection:
+        from bigex.cli.merging import merge, named_cohorts
+
+        cohorts = named_cohorts(places) if merges else {places[0].name: places}
+        how = {"join": join or "inner", "scale": scale}
+        merge(cohorts, dest, (of_samples, of_genes), reading, selection, overwrite, **how)
+        return
     run_conversion(sources, dest, of_samples, request, overwrite, genes=of_genes)

@@ -131,6 +131,11 @@ def run_conversion(
     if isinstance(source, list | tuple) and not source:
         raise BigexError("The list of files to convert is empty. Check the pattern that made it.")
     places = expand(_paths(source), storage_options)
+    if len(places) > 1 and (store := next(filter(is_store, places), None)):
+        raise BigexError(
+            f"{store} is a store, which cannot be one sample among several files. To merge "
+            "cohorts, open each and pass them to bigex.concat."
+        )
     from_store = len(places) == 1 and is_store(places[0])
     if from_store:
         from bigex.store.reading import open_store
