@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from bigex.cli.selection import Selection, selects
 from bigex.cli.shared import computes, table_option
 from bigex.cli.statistics import scale_option
 
@@ -66,6 +67,7 @@ def _page_name(_context: click.Context, _option: click.Parameter, name: str | No
     callback=_page_name,
     help="Also write a page of plots, by default beside the table.",
 )
+@selects
 @computes
 def compare(
     store: str,
@@ -81,6 +83,7 @@ def compare(
     min_count: float,
     recipe: str | None,
     report: str | None,
+    selection: Selection,
     overwrite: bool,
 ) -> None:
     """Test every gene for a difference between classes of samples, or for a slope.
@@ -97,9 +100,8 @@ def compare(
     from bigex.stats.tables import LEVEL, summarize
     from bigex.store.atomic import replacing_file
     from bigex.store.location import redact
-    from bigex.store.reading import open_store
 
-    X, to_logs = open_store(store), None
+    X, to_logs = selection.open(store), None
     if recipe is not None:
         from bigex.learning.comparison import for_testing, logs_by
         from bigex.learning.recipes import load_recipe

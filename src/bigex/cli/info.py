@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bigex.cli.selection import Selection, print_table, selects
 from bigex.cli.shared import plain_errors
 
 if TYPE_CHECKING:
@@ -17,19 +18,30 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("store")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+@click.option("--samples", is_flag=True, help="Print the samples' annotations, as TSV.")
+@click.option("--genes", is_flag=True, help="Print the genes' annotations, as TSV.")
+@selects
 @plain_errors
-def info(store: str, as_json: bool) -> None:
+def info(store: str, as_json: bool, samples: bool, genes: bool, selection: Selection) -> None:
     """Show a store's shape, scale, chunks, annotations and origin.
 
     \b
-    Example:
+    Examples:
       bigex info gtex.zarr
+      bigex info gtex.zarr --samples --where SMTS=Lung > lung.tsv
     """
     from bigex.store.location import locate
     from bigex.store.schema import read_header
 
+    if as_json + samples + genes > 1:
+        raise click.UsageError("Pass only one of --json, --samples and --genes.")
+    if samples or genes:
+        print_table(selection.open(store), "sample" if samples else "gene")
+        return
     location = locate(store)
     facts = {"store": str(location), **_facts(*read_header(location))}
+    if selection:
+        facts["selected"] = selection.open(store).shape
     click.echo(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 
@@ -81,6 +93,7 @@ def _as_text(facts: dict[str, Any]) -> str:
     lines = {
         "store": f"{facts['store']}, format version {facts['format_version']}",
         "shape": " × ".join(f"{length:,} {dim}{'s' * (length > 1)}" for length, dim in lengths),
+        **({"selected": "{:,} × {:,}".format(*facts["selected"])} if "selected" in facts else {}),
         "values": f"{facts['dtype']}, {decimal(facts['bytes'])}",
         "scale": facts["scale"] + judged * (facts["scale_from_samples"] < facts["shape"][0]),
         "chunks": "{:,} of {:,} × {:,}".format(facts["n_chunks"], *facts["chunks"]),

@@ -2,6 +2,7 @@
 
 import click
 
+from bigex.cli.selection import Selection, selects
 from bigex.cli.shared import computes, recipe_option
 from bigex.cli.statistics import scale_option
 
@@ -11,10 +12,26 @@ from bigex.cli.statistics import scale_option
 @click.argument("dest")
 @recipe_option()
 @click.option("--label", metavar="COLUMN", help="The classes, for steps that learn from them.")
+@click.option("--batch", metavar="COLUMN", help="Correct for this annotation with ComBat.")
+@click.option(
+    "--keep",
+    metavar="COLUMN",
+    multiple=True,
+    help="With --batch, an annotation whose effect must stay. May be repeated.",
+)
 @scale_option
+@selects
 @computes
 def transform(
-    store: str, dest: str, recipe: str, label: str | None, scale: str | None, overwrite: bool
+    store: str,
+    dest: str,
+    recipe: str,
+    label: str | None,
+    batch: str | None,
+    keep: tuple[str, ...],
+    scale: str | None,
+    selection: Selection,
+    overwrite: bool,
 ) -> None:
     """Fit a recipe on all the samples, and write the matrix or the PCA scores that it gives.
 
@@ -26,12 +43,17 @@ def transform(
       bigex transform gtex.zarr normalized.zarr --recipe rnaseq
     """
     from bigex.conversion.export import check_destination, write
+    from bigex.learning.batches import with_combat
     from bigex.learning.recipes import load_recipe
     from bigex.stats.scale import decide_scale
     from bigex.steps.annotations import per_sample
-    from bigex.store.reading import open_store
 
-    X, steps = open_store(store), load_recipe(recipe)
+    if keep and batch is None:
+        raise click.UsageError("--keep needs --batch. To keep some genes, pass --keep-genes.")
+    X, steps = selection.open(store), load_recipe(recipe)
     check_destination(dest, overwrite=overwrite)
     labels = None if label is None else per_sample(X, label)
-    write(steps.transform(X, labels, scale=decide_scale(X, scale)), dest, overwrite=overwrite)
+    scale = decide_scale(X, scale)
+    if batch is not None:
+        steps = with_combat(steps, X, batch, keep=keep, scale=scale)
+    write(steps.transform(X, labels, scale=scale), dest, overwrite=overwrite)
