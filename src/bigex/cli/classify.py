@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bigex.cli.selection import EVERYTHING, Selection, selects
 from bigex.cli.shared import computes, recipe_option
 from bigex.cli.statistics import scale_option
 from bigex.errors import BigexError
@@ -43,6 +44,7 @@ report_option = click.option(
     type=click.Choice(["classes", "measurement"], case_sensitive=False),
     help="What the label is.  [default: found from its values]",
 )
+@click.option("--batch", metavar="COLUMN", help="Correct for this with ComBat, within each fold.")
 @scale_option
 @click.option(
     "--seed",
@@ -54,6 +56,7 @@ report_option = click.option(
 )
 @click.option("--stages", "by_stage", is_flag=True, help="Also score after each step.")
 @report_option
+@selects
 @computes
 def classify(store: str, out: str, overwrite: bool, **how: Any) -> None:
     """Fit a recipe to predict a label, and score it on samples that it has not seen.
@@ -83,6 +86,8 @@ def run_classify(
     overwrite: bool,
     recipe: str = AUTO,
     scale: str | None = None,
+    batch: str | None = None,
+    selection: Selection = EVERYTHING,
     seed: int = 0,
     report: bool = True,
     **how: Any,
@@ -90,19 +95,22 @@ def run_classify(
     """Classify a store, write the results and print the scores."""
     from bigex.engine.budget import check_budget
     from bigex.learning import classification
+    from bigex.learning.batches import refuse_batch_of_label, with_combat
     from bigex.learning.defaults import default_recipe
     from bigex.learning.recipes import load_recipe
     from bigex.learning.results import REPORT, results_folder, write_results
     from bigex.stats.scale import decide_scale
     from bigex.store.location import redact
-    from bigex.store.reading import open_store
 
-    X = open_store(store)
+    X = selection.open(store)
     named = None if recipe == AUTO else load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
         check_budget()
         scale = decide_scale(X, scale)
         steps = named or default_recipe(X, scale)
+        if batch is not None:
+            refuse_batch_of_label(X, batch, how["label"])
+            steps = with_combat(steps, X, batch, scale=scale)
         result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)
         if report:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from bigex.cli.selection import Selection, selects
 from bigex.cli.shared import computes, table_option
 from bigex.cli.statistics import scale_option
 
@@ -27,8 +28,11 @@ from bigex.cli.statistics import scale_option
     type=click.FloatRange(0, 1),
     help="With --fill, the least share of the model's genes that STORE must have.",
 )
+@selects
 @computes
-def predict(model: str, store: str, out: str, overwrite: bool, **how: Any) -> None:
+def predict(
+    model: str, store: str, out: str, selection: Selection, overwrite: bool, **how: Any
+) -> None:
     """Apply a saved model to the samples of a store, matching genes by id.
 
     Writes each sample's predicted class, its probability, the runner-up, and whether the sample is
@@ -44,8 +48,7 @@ def predict(model: str, store: str, out: str, overwrite: bool, **how: Any) -> No
     from bigex.formats.spreadsheet import write_table
     from bigex.learning import prediction
     from bigex.store.atomic import replacing_file
-    from bigex.store.reading import open_store
 
-    X = open_store(store)
+    X = selection.open(store)
     with replacing_file(out, overwrite=overwrite) as path:
         write_table(prediction.predict(model, X, **how), path, overwrite=False)
