@@ -67,6 +67,13 @@ class Recipe:
     def predicting(self, label: str, is_measured: bool) -> Self:
         """The recipe for an evaluation. Refuses a step that would see the label by a side door."""
         for choice in (choice for level in self.levels for choice in level):
+            if Role.USES_THE_COHORT in roles_of(choice.step):
+                raise BigexError(
+                    f"{step_name(choice.step)} ranks each sample among those that come with it, so "
+                    "a prediction would depend on the other samples, and one sample alone would "
+                    f"get none worth having. Take it out of the recipe {self.name!r}: "
+                    "StandardScaler also puts genes on one scale."
+                )
             if label in getattr(get_tags(choice.step), "annotations", ()):
                 raise BigexError(
                     f"{describe(choice.step)} reads {label!r}, which is the label. It would be "
