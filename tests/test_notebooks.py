@@ -18,6 +18,7 @@ PRINTS = {
     "4-tumour-types-by-pca": ["0.11767 0.07856 0.06759 0.0603"],
     "5-prostate-features": ["308 of 675 genes"],
     "6-airway-treatment": ["paired: 5,014 of 15,926", "unpaired: 1,882", "CRISPLD2", "2.624115"],
+    "7-two-studies": ["129 samples", "After: the study explains 0% of the first component"],
 }
 
 
