@@ -6,6 +6,7 @@ from functools import partial as p
 from typing import Any
 
 from benchmarks import classifiers, linear_models, ours, peers
+from benchmarks.cohorts import COHORT_JOBS
 
 Contenders = dict[str, Callable[..., Any]]
 
@@ -186,5 +187,6 @@ JOBS = {
         | {f"{test}, each tissue": p(ours.each_tissue, test) for test in ("welch", "wilcoxon")}
         | {"incremental SGD": ours.incremental}
     ),
+    **{title: Job(**arguments) for title, arguments in COHORT_JOBS.items()},
     "stages": Job({"gtex with PCA(50)": ours.by_stage}),
 }
