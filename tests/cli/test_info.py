@@ -39,7 +39,19 @@ def test_the_scale_is_recorded_from_every_chunk(tmp_path, monkeypatch, form, fir
         bx.write(labelled(values), tmp_path / "x.tsv", samples_in=form)
         bx.convert(tmp_path / "x.tsv", tmp_path / "x.zarr", samples_in=form)
     text = CliRunner().invoke(main, ["info", str(tmp_path / "x.zarr")]).stdout
-    assert ["scale", scale] in map(str.split, text.splitlines())
+    [shown] = [line.split(None, 1)[1] for line in text.splitlines() if line.startswith("scale")]
+    if form == "array" and scale == "counts":
+        assert shown == "counts, going by the first 2 samples"
+    else:
+        assert shown == scale
+
+
+def test_an_array_that_only_starts_as_counts_is_not_recorded_as_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr("bigex.store.chunks.CHUNK_BYTES", 64)
+    values = np.full((12, 16), 70.0)
+    values[-1, -1] = 0.5
+    bx.write(labelled(values), tmp_path / "x.zarr")
+    assert find_scale(bx.open(tmp_path / "x.zarr")) == "linear"
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,16 @@ class Seen(IntFlag):
     NOTHING = 0
     NO_COUNT = 1
     LARGE = 2
+    #: Some values were passed over, and may be of any kind.
+    UNSEEN = 4
 
     def scale(self) -> Scale:
         if Seen.NO_COUNT not in self:
             return "counts"
         return "linear" if Seen.LARGE in self else "log"
+
+    def sure_scale(self) -> Scale | None:
+        return self.scale() if Seen.UNSEEN not in self or self.scale() == "linear" else None
 
 
 def survey(block: Array, seen: Seen = Seen.NOTHING) -> Seen:
@@ -34,6 +39,13 @@ def survey(block: Array, seen: Seen = Seen.NOTHING) -> Seen:
     """
     if Seen.LARGE not in seen and np.fmax.reduce(block, axis=None, initial=0) > LARGEST_LOGGED:
         seen |= Seen.LARGE
-    if Seen.NO_COUNT not in seen and (np.floor(block) < np.abs(block)).any():
-        seen |= Seen.NO_COUNT  # a fraction, or a negative value
+    if Seen.NO_COUNT not in seen and (
+        (np.floor(block) < block).any() or np.fmin.reduce(block, axis=None, initial=0) < 0
+    ):
+        seen |= Seen.NO_COUNT
     return seen
+
+
+def glance(block: Array, seen: Seen) -> Seen:
+    """``survey``, except that it gives up on what looks like counts, which are dear to confirm."""
+    return seen | Seen.UNSEEN if seen and Seen.NO_COUNT not in seen else survey(block, seen)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.kernels.scales import Seen, survey
+from bigex.kernels.scales import Seen, glance
 from bigex.store import checksums
 from bigex.store.location import Location
 from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, chunk_key, grid_shape
@@ -54,6 +54,7 @@ def write_chunks(
     chunks: tuple[int, int],
     corner: tuple[int, int],
     seen: Seen = Seen.NOTHING,
+    survey: Callable[[NDArray[Any], Seen], Seen] = glance,
 ) -> tuple[Checksums, Seen]:
     """Write samples × genes as whole chunks, the first at ``corner`` of the grid.
 

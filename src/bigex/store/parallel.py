@@ -74,7 +74,7 @@ def _write(x: da.Array, rows_are: Axis, folder: Location, dtype: str) -> Written
         return None
     n_samples, n_genes = x.shape[::-1] if by_gene else x.shape
     expected, seen = zip(*written, strict=True)
-    scale = functools.reduce(operator.or_, seen).scale()
+    scale = functools.reduce(operator.or_, seen).sure_scale()
     grid = Grid(folder, chunks, dtype, np.concatenate(expected, axis=int(by_gene)), scale=scale)
     return Written((n_samples, n_genes), grid)
 

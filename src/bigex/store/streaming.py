@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bigex.engine import budget
 from bigex.errors import BigexError
 from bigex.kernels.scales import Seen
+from bigex.kernels.surveys import survey_quickly
 from bigex.options import get_options
 from bigex.store import chunks as layout
 from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
@@ -68,7 +69,9 @@ def write_stream(source: Source, blocks: Iterator[NDArray[Any]], folder: Locatio
                 chunks = choose(n_rows)
             seen = writes[-1].result()[1] if writes else Seen.NOTHING
             values, corner = (slab.T, (0, number)) if by_gene else (slab, (number, 0))
-            writes.append(writer.submit(write_chunks, values, folder, chunks, corner, seen))
+            writes.append(
+                writer.submit(write_chunks, values, folder, chunks, corner, seen, survey_quickly)
+            )
     check_length(n_rows, source.rows_are)
     expected = np.concatenate([write.result()[0] for write in writes], axis=int(by_gene))
     shape = (width, n_rows) if by_gene else (n_rows, width)
