@@ -91,6 +91,15 @@ def test_a_data_frame_may_hold_its_annotations_and_series_match_by_id():
     )
 
 
+@pytest.mark.filterwarnings("error")
+def test_covariates_may_be_a_matrix_or_dates():
+    days = np.arange(24) % 2
+    dates = pd.to_datetime(days, unit="D")
+    named = bx.differential_expression(cohort(day=dates), "tissue", covariates=["rin", "day"])
+    matrix = np.c_[COLUMNS["rin"], days]
+    assert_allclose(bx.differential_expression(cohort(), "tissue", covariates=matrix), named)
+
+
 def test_the_table_carries_the_genes_annotations():
     symbols = np.array([f"S{gene}" for gene in range(40)], object)
     values = np.round(2**VALUES) * (np.arange(40) > 0)

@@ -78,7 +78,7 @@ def differential_expression(
         gives one F test.
     covariates
         What to adjust for, such as a batch, age, or the donor of paired samples: annotations'
-        names, or a DataFrame or dictionary of values. Samples that lack one are left out.
+        names, or a DataFrame, dictionary or matrix of values. Samples that lack one are left out.
     groups
         The annotation that names each sample's subject, ``"auto"`` to look for it, or ``"none"``.
         If the label is mostly the same within a subject, its samples count as one in each class.

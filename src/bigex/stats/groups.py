@@ -52,6 +52,8 @@ class Cohort:
 
 def listed_covariates(covariates: Any) -> list[tuple[str, Any]]:
     """Each covariate's name, and what gives its values: that name, or else the values."""
+    if isinstance(covariates, np.ndarray) and covariates.dtype.kind in "biuf":
+        covariates = list(np.atleast_2d(covariates.T))  # a column for each, as in a design matrix
     if isinstance(covariates, Mapping | pd.DataFrame):
         return [(str(name), values) for name, values in covariates.items()]
     if isinstance(covariates, str | pd.Series | xr.DataArray):

@@ -95,7 +95,7 @@ def donors_in_ids(X: Any) -> list[str | None] | None:
 def _series(X: Any, values: Any, what: str) -> pd.Series:
     values = in_sample_order(X, values, what)
     series = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
-    return series.mask(series.isin([""]))
+    return series.mask(series.astype(object).isin([""]))
 
 
 def _candidates(X: Any) -> Iterator[tuple[str, Any]]:

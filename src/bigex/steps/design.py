@@ -34,7 +34,9 @@ class Term:
     @classmethod
     def of(cls, name: str, values: Any, *, as_classes: bool) -> Self:
         series = pd.Series(values, name=name)
-        series = series.mask(series.isin([""]))
+        if series.dtype.kind in "mM":  # dates are classes, under their spelling
+            series = series.astype(str).mask(series.isna())
+        series = series.mask(series.astype(object).isin([""]))
         factor = Factor.fit(series, as_classes=as_classes)
         return cls(name, factor.levels, factor.numbers(series))
 
