@@ -155,6 +155,11 @@ def test_differences_in_a_large_matrix_come_from_a_part_of_each_class(recipe, mo
     assert 0 < np.abs(part["weight"].to_numpy() - whole["weight"]).max() < 0.2
 
 
+def test_dates_are_classes():
+    days = np.array(["2020-01-01", "2020-02-01", "2020-03-01"] * 30, "M8[ns]")
+    assert list(classify(cohort(day=days), "day").confusion) == [f"2020-0{n}-01" for n in "123"]
+
+
 def test_a_step_may_not_read_the_label(recipe):
     with pytest.raises(bx.BigexError, match=r"AddCovariates.* reads 'tissue', which is the label"):
         classify(

@@ -144,7 +144,7 @@ def test_pointing_at_a_class_fades_the_others(page, results):
 
 def test_a_regression_has_its_own_scores_and_plot(page, X, tmp_path):
     X = X.assign_coords({LABEL: ("sample", np.log2(X.values + 1)[:, :30].mean(1))})
-    recipe = 'steps = [{ name = "Log2" }, { name = "Ridge", alpha = [100, 1000] }]'
+    recipe = 'steps = [{ name = "Log2" }, { name = "Ridge", alpha = [100, 1000], solver = "svd" }]'
     folder = classify(X, tmp_path, "--label", LABEL, "--stages", recipe=recipe)
     page.goto((folder / "report.html").as_uri())
     metrics = json.loads((folder / "metrics.json").read_text())

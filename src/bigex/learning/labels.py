@@ -13,6 +13,7 @@ from bigex.progress import say
 from bigex.stats.groups import remark_on_spellings
 from bigex.stats.kinds import is_measurement
 from bigex.stats.subjects import Subjects, find_subjects
+from bigex.steps.annotations import per_sample
 from bigex.steps.labelled import coordinate, take_samples
 from bigex.steps.targets import measurements
 
@@ -70,9 +71,7 @@ def splitter_for(
             f"cannot tell knowing the class from knowing the {subjects.name}. If the samples are "
             "independent after all, pass --groups none."
         )
-    # scikit-learn's folds follow the order of the groups' names.
-    names = None if found else coordinate(X, subjects.name).to_numpy()
-    together = subjects.codes if names is None or pd.isna(names).any() else names
+    together = subjects.codes if found else per_sample(X, groups, "group")
     return Splitter(labels, together, seed, measured), subjects
 
 
@@ -103,6 +102,8 @@ def _classes(labels: NDArray[Any], label: str) -> NDArray[Any]:
     if labels.dtype.kind == "f":  # whole numbers become floats when some are missing
         are_whole = np.isfinite(labels).all() and (labels == labels.round()).all()
         labels = labels.astype(np.int64) if are_whole else labels.astype(str).astype(object)
+    elif labels.dtype.kind in "Mm":  # dates, such as a batch's
+        labels = pd.Index(labels).astype(str).to_numpy(object)
     classes, counts = np.unique(labels, return_counts=True)
     if np.count_nonzero(counts > 1) < 2:
         raise BigexError(
