@@ -128,6 +128,15 @@ def halves():
     return [X[: len(X) // 2, 100:], X[len(X) // 2 :, :100:-1]]
 
 
+def linear():
+    steps = bx.Log2(), bx.VarianceFilter(top=200), bx.StandardScaler(), bx.LinearClassifier()
+    return make_pipeline(*steps).fit(bx.open(STORE)[:500], "family")
+
+
+def probabilities():
+    return (X := bx.open(STORE)[:500])["family"], linear().predict_proba(X)
+
+
 FUNCTIONS = {
     "aggregate": lambda: drain(bx.aggregate(batches(500), "batch", "median")),
     "align": lambda: drain(bx.align(bx.open(STORE), bx.Log2().fit(bx.open(STORE)[:, ::-1]))),
@@ -138,16 +147,20 @@ FUNCTIONS = {
     "differential_expression": lambda: bx.differential_expression(logged(), "family"),
     "load_model": lambda: save_and_load(neighbours()).predict(bx.open(STORE)[:9]),
     "open": lambda: drain(bx.open(STORE)[::-1]),
+    "predict": lambda: bx.predict(linear(), bx.open(STORE), recenter=True),
     "save_model": lambda: bx.save_model(neighbours(), "model"),
     "set_options": lambda: drain(logged()),
     "simulate": lambda: bx.SumFilter(0).fit(bx.simulate(*SHAPE)[:: 1 if IS_FULL else 4000]),
     "to_anndata": lambda: bx.to_anndata(bx.open(STORE)),
     "train_test_split": lambda: [*map(drain, bx.train_test_split(logged(), stratify="tissue"))],
     "write": lambda: bx.write(bx.open(STORE), "x.gct"),
+    "plot.calibration": lambda: bx.plot.calibration(*probabilities()),
     "plot.class_accuracy": lambda: bx.plot.class_accuracy(*[bx.open(STORE)["family"]] * 2),
     "plot.confusion": lambda: bx.plot.confusion(*[bx.open(STORE)["family"]] * 2),
     "plot.density": lambda: bx.plot.density(bx.open(STORE), logged()),
     "plot.pca": lambda: bx.plot.pca(logged(), scores(), color="family"),
+    "plot.regression": lambda: bx.plot.regression(*[bx.open(STORE)["age"]] * 2),
+    "plot.roc": lambda: bx.plot.roc(*probabilities()),
     "plot.scree": lambda: bx.plot.scree(scores()),
     "plot.search": lambda: bx.plot.search(searched()),
     "plot.volcano": lambda: bx.plot.volcano(
