@@ -1,17 +1,18 @@
 """The layouts that tools and people write, each filled with simulated numbers."""
 
 import ast
+import io
 import re
 import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
-from converting import assert_matrix, convert, listed
+from converting import assert_matrix, convert, listed, write
 
 import bigex as bx
 
-N_GENES = 60
+N_GENES = 200
 
 
 def table(layout, seed=0):
@@ -33,6 +34,8 @@ def table(layout, seed=0):
         "length": lambda: random.integers(300, 9000, N_GENES),
         "place": lambda: random.integers(10**6, 10**7, N_GENES),
         "zero": lambda: [0] * N_GENES,
+        "flag": lambda: random.integers(0, 2, N_GENES),
+        "taxon": lambda: [9606] * N_GENES,
         "empty": lambda: [""] * N_GENES,
     }
     columns, samples = [], {}
@@ -105,6 +108,9 @@ READ = {
     "unknown lengths": "gene=id, Laenge=length, " + each("@=count>", "s1 s2 s3"),
     "unknown ids": "gene=id, Nummer=length, " + each("@=log>", "s1 s2 s3"),
     "unknown fractions": "gene=id, " + each("@=count>", "s1 s2 s3") + ", Anteil=real",
+    "unknown flags": "gene=id, Exons=few, " + each("@=count>", "s1 s2 s3") + ", signifikant=flag",
+    "unknown constants": "gene=id, Art=taxon, " + each("@=count>", "s1 s2 s3"),
+    "unknown ratios": "gene=id, " + each("@=low>", "s1 s2 s3") + ", FC=small, p=p",
     "text among values": "gene=id, liver=real>, remark=text, lung=real>, skin=real>",
     "factorial": "gene=id, " + each("@_ctl=count>, @_drug=count>", "liver lung skin"),
     "pairs": "gene=id, " + each("@_T=real>, @_N=real>", "P1 P2 P3"),
@@ -124,6 +130,8 @@ READ = {
 ONE_SAMPLE = {
     "Cufflinks": CUFFLINKS + "coverage=low, FPKM=real>, FPKM_conf_lo=real, FPKM_conf_hi=real",
     "StringTie": "Gene ID=id, Start=place, End=place, Coverage=low, FPKM=low, TPM=low>",
+    "StringTie on Ensembl": "Gene ID=id, Reference=few, Coverage=low, FPKM=low, TPM=low>",
+    "Ballgown": "t_name=id, num_exons=few, length=length, cov=low, FPKM=low>",
     "a GEO sample": "ID_REF=id, VALUE=real>, ABS_CALL=call, DETECTION P-VALUE=p",
     "named": "gene=id, liver_fpkm=low, liver_count=count>",
 }
@@ -139,6 +147,9 @@ RESULTS = {
     "sleuth": "target_id=id, pval=p, qval=p, b=signed, se_b=small, mean_obs=log, var_obs=small",
     "Expression Atlas": "Gene ID=id, "
     + each("@.p-value=p, @.log2foldchange=signed", "g1_g2 g1_g3"),
+    "scanpy": "names=id, scores=signed, logfoldchanges=signed, pvals=p, pvals_adj=p",
+    "limma's F test": "=id, u.v=signed, u.w=signed, AveExpr=log, F=small, P.Value=p",
+    "unknown statistics": "gene=id, pval=p, qval=p, Streuung=small, Rest=small, Anteil=p",
     "one more column": "gene=id, Staerke=real, logFC=signed, PValue=p",
 }
 
@@ -148,6 +159,8 @@ DIVIDED = {
     "gene=id, " + each("@.roh=count, @.fein=low", "u v w"): "'roh', 'fein'",
     "gene=id, Gewicht=real, symbol=text, " + each("@=real", "s1 s2 s3"): "'Gewicht'",
     "gene=id, Nummer eins=length, " + each("@=log", "liver lung skin"): "'Nummer eins'",
+    "gene=id, " + each("@=low", "liver lung skin") + ", FC=small, p=p": ": 'FC', 'p' may",
+    RESULTS["limma's F test"]: "'u.v', 'u.w' do not agree",
 }
 
 
@@ -314,3 +327,54 @@ def test_symbols_under_the_heading_sample_are_asked_about(tmp_path):
     with pytest.raises(bx.BigexError, match=r"'RNF14'.*--samples-in columns.*--samples-in rows"):
         convert(tmp_path, text)
     assert listed(convert(tmp_path, text, samples_in="columns")["sample"]) == ["left_a", "left_b"]
+
+
+def counts(n_samples=4):
+    text, _ = table("gene=id, " + each("s@=count", " ".join(map(str, range(n_samples)))))
+    return pd.read_csv(io.StringIO(text), sep="\t", index_col=0)
+
+
+def test_rounded_normalized_counts_are_no_further_samples(tmp_path):
+    raw = counts()
+    scaled = (raw * [1.1, 0.9, 1, 1.3]).round().astype(int).add_prefix("norm.")
+    assert_matrix(convert(tmp_path, raw.join(scaled).to_csv()), raw.T, raw.columns, raw.index)
+
+
+def test_a_maximum_is_no_sample(tmp_path):
+    raw = counts()
+    X = convert(tmp_path, raw.assign(Spitze=raw.max(axis=1)).to_csv())
+    assert_matrix(X, raw.T, raw.columns, raw.index)
+
+
+@pytest.mark.parametrize("values", [[0.81], [8], [6, 6], [2401] * 9 + [4802]])
+def test_a_few_reads_may_scale_to_anything(tmp_path, values):
+    frame = (counts() / 7).assign(pool=np.pad(values, (0, N_GENES - len(values))))
+    assert_matrix(convert(tmp_path, frame.to_csv()), frame.T, frame.columns, frame.index)
+
+
+@pytest.mark.parametrize("genes", ["TOP1 TOP2 TPM1 TPM2", "TH TK1 TK2 TPM1 TPM2 TPR TTN TUB TXN"])
+def test_tropomyosins_are_no_quantity(tmp_path, genes):
+    genes = genes.split()
+    frame = (counts(len(genes))[:6] / 7).set_axis(genes, axis=1)
+    frame.index = [f"GSM{n}" for n in range(6)]
+    assert_matrix(convert(tmp_path, frame.to_csv()), frame, frame.index, genes)
+
+
+def test_numeric_labels_above_the_header(tmp_path):
+    X = convert(tmp_path, "age,71,82,9\nweight,1.5,2,3\ngene,a,b,c\nTP53,1,2,3\nMYC,4,5,7\n")
+    assert_matrix(X, [[1, 4], [2, 5], [3, 7]], "abc", ["TP53", "MYC"])
+    assert [listed(X["age"]), listed(X["weight"])] == [[71, 82, 9], [1.5, 2, 3]]
+    with pytest.raises(bx.BigexError, match="line 4"):  # and the first genes are no labels
+        convert(tmp_path, ",a,b\nActb,1,2\nXist,3,5\ngene,u,v\nLyz,4,9\n")
+
+
+@pytest.mark.parametrize(
+    ("stray", "message"),
+    [("logFC=signed, FDR=p", "c.txt has no sample's.*Leave it out"), ("FPKM=low", "'FPKM'")],
+)
+def test_a_stray_file_is_no_sample(tmp_path, stray, message):
+    layouts = {"a.txt": "count=count", "b.txt": "count=count", "c.txt": stray}
+    files = write(tmp_path, {name: table(f"gene=id, {rest}")[0] for name, rest in layouts.items()})
+    with pytest.raises(bx.BigexError, match=message):
+        bx.convert(files, tmp_path / "x.zarr")
+    assert bx.convert(files[:2], tmp_path / "x.zarr").shape == (2, N_GENES)

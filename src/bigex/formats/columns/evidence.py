@@ -11,6 +11,8 @@ Numbers = NDArray[np.float64]
 
 #: With fewer rows, a pattern may well be chance.
 MANY_ROWS = 8
+#: With more, a pattern that is absent counts too.
+AMPLE_ROWS = 40
 _MOST_IN_RUNS = 40
 
 
@@ -33,6 +35,14 @@ def size(numbers: Numbers) -> float:
     """The usual magnitude of the numbers other than zero."""
     some = np.abs(present(numbers))
     return float(np.median(some[some > 0])) if some.any() else np.nan
+
+
+def is_shallow(numbers: Numbers) -> bool:
+    """Mostly zeros, and the rest too few to judge, or a few reads each times one factor."""
+    some = numbers[numbers != 0]
+    if 2 * len(some) >= len(numbers):
+        return False
+    return len(some) < MANY_ROWS or bool(some.min() > 1 and not (some % some.min()).any())
 
 
 def lie_in_unit_range(numbers: Numbers) -> bool:
@@ -63,6 +73,29 @@ def tracks(column: Numbers, others: Numbers) -> bool:
     return n_rows > 2 and correlation(column, others) > np.clip(3 / np.sqrt(n_rows), 0.4, 0.95)
 
 
+def is_unrelated(column: Numbers, others: Numbers) -> bool:
+    """Whether a column surely ignores others, and not just for lack of reads."""
+    own = present(column)
+    is_filled = np.mean(own > own.min()) > 0.3
+    return bool(is_filled and correlation(column, others) < 0.45 - 3 / np.sqrt(len(own)))
+
+
+def agreement(numbers: Numbers) -> float:
+    """The usual rank correlation between two of the columns. Zero if there are no two."""
+    pairs = pd.DataFrame(numbers).corr("spearman").to_numpy()
+    found = present(pairs[np.triu_indices_from(pairs, 1)])
+    return float(np.median(found)) if len(found) else 0.0
+
+
+def is_rescaled(column: Numbers, other: Numbers) -> bool:
+    """Whether two columns put many values in one order, as no two samples do."""
+    rows = np.isfinite(column + other)
+    in_order = other[rows][np.lexsort((other[rows], column[rows]))]
+    is_varied = len(np.unique(in_order)) > AMPLE_ROWS
+    is_sorted = any((np.diff(other[rows]) * sign >= 0).all() for sign in (1, -1))
+    return bool(is_varied and (np.diff(in_order) >= 0).all() and not is_sorted)
+
+
 def summary_of(column: Numbers, before: Numbers, after: Numbers) -> str | None:
     """Which summary of other columns this one is, to its last digit, if any."""
     rows = np.isfinite(column)
@@ -79,7 +112,7 @@ def summary_of(column: Numbers, before: Numbers, after: Numbers) -> str | None:
         return None
     if is_long:
         groups += [np.hstack(groups), *_runs(before), *_runs(after)]
-    names = list(_SUMMARIES)[: 5 if is_long else 4 if digits else 2]  # whole ones match by chance
+    names = list(_SUMMARIES)[: 6 if is_long else 4 if digits else 2]  # whole ones match by chance
     limits, probe = slack + 1e-4 * np.abs(column), int(np.argmax(np.abs(column)))
 
     def fits(name: str, group: Numbers, row: int) -> bool:
@@ -110,6 +143,7 @@ _SUMMARIES: dict[str, Callable[[Numbers], float]] = {
     "variance": _variance,
     "standard deviation": lambda cells: _variance(cells) ** 0.5,
     "median": lambda cells: np.sort(cells)[[(len(cells) - 1) // 2, len(cells) // 2]].sum() / 2,
+    "maximum": np.max,
 }
 
 

@@ -25,7 +25,7 @@ def grids(headings: Mapping[int, str]) -> list[Grid]:
         ]
     return sorted(
         found,
-        key=lambda grid: (-len(grid) * min(map(len, grid.values())), len(grid)),
+        key=lambda grid: (-len(grid) * min(map(len, grid.values())), len(grid), "" not in grid),
     )
 
 

@@ -49,7 +49,8 @@ def several_quantities(columns: Columns) -> None:
     """
     if not columns.undecided:
         return None
-    found = [grid for grid in _grids(columns) if not _parts_are_samples(columns, grid)]
+    found = [grid for grid in _grids(columns) if not _are_gene_families(columns, grid)]
+    found = [grid for grid in found if not _parts_are_samples(columns, grid)]
     for differ in (_differ_in_name, _differ_in_values):
         for grid in found:
             if differ(columns, grid) and (parts := _could_be_expression(columns, grid)):
@@ -68,6 +69,9 @@ def one_sample(columns: Columns) -> None:
         return
     names = {column: columns.names[column] for column in values}
     counts = [column for column, name in names.items() if name in _COUNTS]
+    strays = [at for at in values if wording.besides_quantity(names[at])]
+    if 2 * len(strays) < len(values) and not any(map(wording.names_test, names.values())):
+        names = {at: name for at, name in names.items() if at not in strays}  # as an exon count is
     samples = {wording.besides_quantity(name) for name in names.values()}
     quantities = {wording.quantity_in(name) for name in names.values()}
     ranks = {at: rank for at, name in names.items() if (rank := wording.preference(name))}
@@ -127,19 +131,33 @@ def _parts_are_samples(columns: Columns, grid: Grid) -> bool:
     return len(plain) > 1 and len(kinds) < 2
 
 
+def _are_gene_families(columns: Columns, grid: Grid) -> bool:
+    """``TPM1, TPM2`` cycle with ``TOP1, TOP2``, but small numbers are not the ids of genes."""
+    stems = (stem for cells in grid.values() for stem in cells.values())
+    are_small = all(stem.isdigit() and len(stem) < 4 for stem in stems)
+    return columns.are == "gene" and (are_small or not _has_most_values(columns, grid))
+
+
+def _has_most_values(columns: Columns, grid: Grid) -> bool:
+    n_inside = sum(columns.roles[at] == VALUES for cells in grid.values() for at in cells)
+    return bool(2 * n_inside > len(columns.values))
+
+
 def _differ_in_name(columns: Columns, grid: Grid) -> bool:
     quantities = {wording.quantity_in(part) for part in grid}
     return len(quantities) > 1 and all(map(_name_samples, grid.values()))
 
 
 def _differ_in_values(columns: Columns, grid: Grid) -> bool:
-    n_inside = sum(columns.roles[at] == VALUES for cells in grid.values() for at in cells)
-    if 2 * n_inside <= len(columns.values) or len(grid) > _COMPARED:
+    if not _has_most_values(columns, grid) or not 1 < len(grid) <= _COMPARED:
         return False
     kinds = [_kind(columns, cells) for cells in grid.values()]
     if "mixed" in kinds or not all(map(_name_samples, grid.values())):
         return False
     if len(set(kinds) - {"empty"}) > 1:
+        return True
+    first, second = (_numbers(columns, cells).T for cells in list(grid.values())[:2])
+    if columns.are == "sample" and all(map(evidence.is_rescaled, first, second)):
         return True
     if set(kinds) != {"fractions"} or columns.are == "gene":
         return False

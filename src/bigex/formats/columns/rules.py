@@ -77,7 +77,7 @@ FILE_OF_ONE_SAMPLE: Sequence[Rule] = (
     unknown_names,
     quantities.one_sample,
     statistics.named_statistics,
-    statistics.results_only,
+    statistics.stray_file,
 )
 #: These two are for the rows of a table, once its columns are settled.
 ROWS_OF_SAMPLES: Sequence[Rule] = (

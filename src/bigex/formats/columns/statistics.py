@@ -1,11 +1,13 @@
 """The rules for numbers that were computed from the samples, such as means and test results."""
 
+from bigex.errors import BigexError
 from bigex.formats.columns import evidence, wording
 from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns
 from bigex.formats.request import option
 from bigex.vocabulary import NEAR_AN_END
 
 _TRIED_AT_EACH_END = {"sample": 6, "gene": 3}
+_MOST_STATISTICS = 12
 
 
 def near_the_ends(columns: Columns) -> list[int]:
@@ -68,7 +70,10 @@ def summaries_of_others(columns: Columns) -> None:
 
 
 def results_only(columns: Columns) -> None:
-    """A table of tests with no samples beside them is refused, and so is one with no numbers."""
+    """A table of tests with no samples beside them is refused, and so is one with no numbers.
+
+    Samples are numbered alike or agree with each other, which further statistics do not.
+    """
     values = columns.values
     tests = [at for at in sorted(columns.statistics) if wording.names_test(columns.names[at])]
     is_lone = len(values) == 1 and not columns.certain
@@ -80,6 +85,13 @@ def results_only(columns: Columns) -> None:
             "Convert the counts or the normalized values that the tests were made on. To store "
             f"these columns all the same, pass {option('value_column', EVERY_COLUMN)}."
         )
+    if tests and not columns.certain and not _may_be_samples(columns, values):
+        raise columns.refusal(
+            f" seems to be a table of test results, with no samples: {columns.some(tests)} compare "
+            f"groups, and {columns.some(values)} do not agree as samples do. Convert the values "
+            f"that the tests were made on. If these are samples, pass "
+            f"{columns.naming('value_column', values)}."
+        )
     if not values:
         some = [at for at in range(len(columns.names))[:NEAR_AN_END] if at != columns.id_column]
         cells = [cell for at in some for cell in columns.sketch.cells(at)[:1]]
@@ -89,6 +101,27 @@ def results_only(columns: Columns) -> None:
             f"{columns.some(some or [0])} hold text or annotations, such as "
             f"{example[:60]!r}. Check that it is the matrix, with one number in each cell."
         )
+
+
+def stray_file(columns: Columns) -> None:
+    """Among many files, one that has only tests or annotations is refused, to be left out."""
+    try:
+        results_only(columns)
+    except BigexError:
+        raise columns.refusal(
+            f" has no sample's expression, only {columns.some(range(len(columns.names)))}. Leave "
+            "it out: move it, or give a pattern that matches only the samples' files."
+        ) from None
+
+
+def _may_be_samples(columns: Columns, values: list[int]) -> bool:
+    numbers = columns.sketch.numbers[:, values]
+    if len(numbers) <= evidence.AMPLE_ROWS or not 1 < len(values) <= _MOST_STATISTICS:
+        return True
+    if wording.Series([columns.names[column] for column in values]).prevails:
+        return True
+    is_signed = (numbers < 0).mean() > 0.3  # as contrasts are, which share their control
+    return evidence.agreement(numbers) > (0.8 if is_signed else 0.3)
 
 
 def _is_named_truly(columns: Columns, column: int, name: str) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bigex.formats.columns import evidence
-from bigex.formats.columns.evidence import MANY_ROWS, Numbers, fractions, present, size
+from bigex.formats.columns.evidence import AMPLE_ROWS, MANY_ROWS, Numbers, fractions, present, size
 from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns
 from bigex.formats.columns.statistics import near_the_ends
 from bigex.formats.columns.wording import Series
@@ -91,11 +91,12 @@ def _difference(column: Numbers, peers: Numbers, is_odd: bool) -> str | None:
     """How a column's values differ in kind from those of the samples, if they do."""
     own, peers = present(column), peers[:, (np.nan_to_num(peers) != 0).any(axis=0)]
     is_long = len(own) >= MANY_ROWS
-    if peers.shape[1] < (1 if is_long else 2) or not len(own):
+    if peers.shape[1] < (1 if is_long else 2) or not len(own) or evidence.is_shallow(own):
         return None
     if len(np.unique(own)) < 2:  # a sample with no reads has the lowest value throughout
-        is_weight = is_odd and len(own) > 2 and own[0] == 1 and present(peers).min() < 1
-        return "1 in every row" if is_weight and len(np.unique(peers)) > len(own) else None
+        is_code = evidence.are_counts(own) and own[0] > present(peers).min()
+        is_code &= len(own) > AMPLE_ROWS or (is_odd and len(own) > 2 and own[0] == 1)
+        return f"{own[0]:g} in every row" if is_code and len(np.unique(peers)) > len(own) else None
     if _are_p_values(column) and size(peers) > 2 and not evidence.tracks(column, peers):
         return _P_AMONG_COUNTS if fractions(peers) == 0 else "values from 0 to 1 among larger ones"
     if not is_odd and (not is_long or peers.shape[1] < 2):
@@ -115,8 +116,8 @@ def _difference(column: Numbers, peers: Numbers, is_odd: bool) -> str | None:
         return "both signs among positive numbers"
     if is_odd and is_long and own.min() > 0 and (np.diff(own) == 1).all():
         return "serial numbers"
-    is_clear = is_odd and len(own) > 5 * MANY_ROWS and own.min() > 10 and peers.shape[1] > 1
-    if is_clear and evidence.correlation(peers[:, 0], peers[:, 1:]) > 0.8:
+    is_clear = (is_odd and own.min() > 10) or evidence.is_unrelated(column, peers)
+    if is_clear and len(own) > AMPLE_ROWS and evidence.agreement(peers) > 0.8:
         return "unrelated to samples that agree with each other"
     return None
 
@@ -125,7 +126,8 @@ def _misplacement(
     columns: Columns, column: int, usual: list[int], found: set[int], is_odd: bool
 ) -> str | None:
     """Why a column with no series to vouch for it may belong with the annotations."""
-    numbers, others = columns.sketch.numbers, [at for at in usual if at != column]
+    numbers = columns.sketch.numbers
+    others = [at for at in usual if at != column and at not in found]
     if not others:
         return None
     statistics = columns.statistics | found

@@ -23,7 +23,7 @@ _USUAL_FORM = r"raw|expected|est|num|gene"
 _OTHER_FORM = r"norm|normali[sz]ed|scaled|log ?(2|10)?|uq|tmm|min|max|unique|corrected"
 _P_VALUE = r"(adj(usted)? )?([pq] ?val(ue)?s?)|p ?adj\w*|adj ?p|fdr|fwer|bonferroni"
 _EFFECT = (
-    r"log ?(2|10)? ?(fc|fold ?change)|l2?fc ?se|l2fc|fold ?change|base ?mean|ave ?expr"
+    r"log ?(2|10)? ?(fc|fold ?changes?)|l2?fc ?se|l2fc|fold ?change|base ?mean|ave ?expr"
     r"|(test|wald|[tfz]) ?stat(istic)?"
 )
 _QUALITY = (
@@ -38,7 +38,7 @@ _HINTS = (
     rf"[tbfzpq]|lr|stat|statistic|score|rank|{_SPREAD}|l?fc|ratio|log ?cpm|df"
     r"|pct [12]|value [12]|cluster|disp(ersion)?|beta|ci [lr]|lower|upper|diff|z ?score|pep|prob"
 )
-_VAGUE = r"values?|expr?|level|ct|cq|call|flag|status"
+_VAGUE = r"values?|expr?|level|cov|ct|cq|call|flag|status"
 _IN_A_SERIES = 0.6
 
 

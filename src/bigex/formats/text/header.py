@@ -63,13 +63,18 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
             return row.width >= width and any(cells[i] for i in numeric)
         return row.width > 1 and 2 * sum(map(is_number, found)) > len(found)
 
-    # A title may hold a number, such as a year.
-    widest = max(row.filled for row in rows)
-    full = next(i for i, row in enumerate(rows) if row.filled == widest)
-    is_header = not holds_numbers(rows[full]) and axis_of_heading(rows[full].ends()[0])
-    if is_header and not any(axis_of_heading(row.ends()[0]) for row in rows[:full]):
-        rows = [row for row in rows[:full] if not holds_numbers(row)] + rows[full:]
-    n_above = next((i for i, row in enumerate(rows) if holds_numbers(row)), len(rows) - 1)
+    # Above a sure header, a title may hold a year, and a row of labels the samples' ages.
+    widest, ids = max(row.filled for row in rows), [row.ends()[0] for row in rows[-3:]]
+    sure = next((i for i, row in enumerate(rows[:-1]) if axis_of_heading(row.ends()[0])), 0)
+    full = [row for row in rows[:sure] if row.filled == widest]
+    is_header = rows[sure].filled == widest and not holds_numbers(rows[sure])
+    are_labels = all(holds_numbers(row) and not is_like_an_id(row.ends()[0], ids) for row in full)
+    if is_header and are_labels:
+        rows[:sure] = kept = [row for row in rows[:sure] if row in full or not holds_numbers(row)]
+        sure = len(kept)
+    else:
+        sure = 0
+    n_above = next((i for i in range(sure, len(rows)) if holds_numbers(rows[i])), len(rows) - 1)
     above, body = rows[:n_above], rows[n_above:]
     if request.header is False:
         return Header([row for row in above if row.width >= width] + body)

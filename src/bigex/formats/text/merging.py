@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bigex.engine.streams import BYTES_PER_LABEL, rows_per_job, streamed
 from bigex.errors import BigexError, name_some
+from bigex.formats.columns.wording import preference
 from bigex.formats.request import Request, StartOver, option
 from bigex.formats.samples.join import FILE
 from bigex.formats.text.annotations import annotate
@@ -178,6 +179,11 @@ def _labels(
             f"the {len(genes):,} genes, which are missing values there: {name_some(short)}."
         )
     columns = list(dict.fromkeys(info.column for info in infos))
+    if len(set(filter(None, map(preference, columns)))) > 1:
+        raise BigexError(
+            f"The files give different quantities: {name_some(columns)}. Give a pattern that "
+            "matches the files of only one."
+        )
     if len(columns) > 1:
         notes.append(f"The files head that column differently: {name_some(columns)}.")
     if differing := sorted({name for info in infos for name in info.differing}):
