@@ -55,12 +55,9 @@ def with_affix(headings: Mapping[int, str], affix: str, grid: Grid | None = None
 
 def _repeats(headings: Mapping[int, str]) -> Iterator[Grid]:
     """A heading that comes back at a fixed step, as in ``s1, call, s2, call``."""
+    bare = headings
     if len(set(headings.values())) == len(headings):
         bare = {at: _NUMBERED_REPEAT.sub("", name) for at, name in headings.items()}
-        if not any(name != bare[at] for at, name in headings.items()):
-            return
-    else:
-        bare = dict(headings)
     places: dict[str, list[int]] = defaultdict(list)
     for column, name in bare.items():
         places[name].append(column)

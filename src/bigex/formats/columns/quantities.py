@@ -51,8 +51,9 @@ def several_quantities(columns: Columns) -> None:
         return None
     found = [grid for grid in _grids(columns) if not _are_gene_families(columns, grid)]
     found = [grid for grid in found if not _parts_are_samples(columns, grid)]
+    of_samples = [grid for grid in found if all(map(_name_samples, grid.values()))]
     for differ in (_differ_in_name, _differ_in_values):
-        for grid in found:
+        for grid in of_samples:
             if differ(columns, grid) and (parts := _could_be_expression(columns, grid)):
                 return _take(columns, grid, _expression(columns, grid, parts))
     if columns.sketch.above and found and not columns.certain:
@@ -144,15 +145,14 @@ def _has_most_values(columns: Columns, grid: Grid) -> bool:
 
 
 def _differ_in_name(columns: Columns, grid: Grid) -> bool:
-    quantities = {wording.quantity_in(part) for part in grid}
-    return len(quantities) > 1 and all(map(_name_samples, grid.values()))
+    return len(set(map(wording.quantity_in, grid))) > 1
 
 
 def _differ_in_values(columns: Columns, grid: Grid) -> bool:
     if not _has_most_values(columns, grid) or not 1 < len(grid) <= _COMPARED:
         return False
     kinds = [_kind(columns, cells) for cells in grid.values()]
-    if "mixed" in kinds or not all(map(_name_samples, grid.values())):
+    if "mixed" in kinds:
         return False
     if len(set(kinds) - {"empty"}) > 1:
         return True

@@ -71,12 +71,8 @@ def find_rows(
     columns: Columns, ids: Sequence[str], numbers: NDArray[Any] | None, rows_are: Axis
 ) -> Rows:
     """``numbers`` has some columns of every row, unless the rows are too many."""
-    request, tables, unfound, where = (
-        columns.request,
-        columns.tables,
-        columns.unfound,
-        columns.sketch.where,
-    )
+    request, tables, unfound = columns.request, columns.tables, columns.unfound
+    where = columns.sketch.where
     if unfound and (numbers is None or not numbers.size or rows_are == "gene"):
         raise no_such_column(where, columns.sketch.headings, unfound[0])
     numbers = np.empty((len(ids), 0)) if numbers is None else numbers
