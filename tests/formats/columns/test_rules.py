@@ -340,6 +340,12 @@ def test_rounded_normalized_counts_are_no_further_samples(tmp_path):
     assert_matrix(convert(tmp_path, raw.join(scaled).to_csv()), raw.T, raw.columns, raw.index)
 
 
+def test_a_dye_swap_is_a_sample(tmp_path):
+    ratios = np.log2(counts() + 1) - 7
+    frame = ratios.rename(columns={"s3": "swap"}) * [1, 1, 1, -1]
+    assert listed(convert(tmp_path, frame.to_csv())["sample"]) == ["s0", "s1", "s2", "swap"]
+
+
 def test_a_maximum_is_no_sample(tmp_path):
     raw = counts()
     X = convert(tmp_path, raw.assign(Spitze=raw.max(axis=1)).to_csv())

@@ -74,10 +74,10 @@ def tracks(column: Numbers, others: Numbers) -> bool:
 
 
 def is_unrelated(column: Numbers, others: Numbers) -> bool:
-    """Whether a column surely ignores others, and not just for lack of reads."""
+    """Whether a column surely ignores others, and not for lack of reads or by a swap of dyes."""
     own = present(column)
     is_filled = np.mean(own > own.min()) > 0.3
-    return bool(is_filled and correlation(column, others) < 0.45 - 3 / np.sqrt(len(own)))
+    return bool(is_filled and abs(correlation(column, others)) < 0.45 - 3 / np.sqrt(len(own)))
 
 
 def agreement(numbers: Numbers) -> float:
