@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import RobustScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, RobustScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -185,14 +185,27 @@ def test_weights_that_the_estimator_cannot_take_are_refused():
 
 def test_a_bare_function_is_applied_without_loading_the_matrix():
     source = Counted(np.arange(400.0).reshape(100, 4))
-    roots = bx.Blockwise(preprocessing.FunctionTransformer(np.sqrt)).fit_transform(source.X)
+    roots = bx.Blockwise(FunctionTransformer(np.sqrt)).fit_transform(source.X)
     assert source.passes < 0.5
     assert roots.equals(np.sqrt(source.X))
-    halves = bx.Blockwise(preprocessing.FunctionTransformer(lambda band: band[:, :2]))
+    halves = bx.Blockwise(FunctionTransformer(lambda band: band[:, :2]))
     assert_allclose(halves.fit_transform(source.X), source.values[:, :2])
 
 
 def test_a_function_of_the_whole_cohort_is_refused():
-    centre = preprocessing.FunctionTransformer(lambda band: band - band.mean(0))
+    centre = FunctionTransformer(lambda band: band - band.mean(0))
     with pytest.raises(bx.BigexError, match="cannot be applied a block at a time"):
         bx.Blockwise(centre).fit(np.arange(40.0).reshape(10, 4))
+
+
+def test_an_estimator_that_works_in_place_leaves_the_input_alone():
+    values = np.random.default_rng(0).poisson(1, (30, 8)).astype(float)
+    X = da.from_array(values.copy()).persist()
+    bx.Blockwise(FunctionTransformer(lambda x: np.log1p(x, out=x))).fit_transform(X).compute()
+    assert_array_equal(X, values)
+
+
+def test_a_function_of_the_least_value_is_refused_where_every_sample_has_it():
+    values = np.random.default_rng(0).poisson(0.5, (30, 80)).astype(float)
+    with pytest.raises(bx.BigexError, match="beside other samples"):
+        bx.Blockwise(FunctionTransformer(lambda x: x - x.min())).fit(values)

@@ -62,6 +62,13 @@ def test_row_numbers_go_by_position_in_every_fold():
     assert cross_val_score(bx.KNeighborsClassifier(3), cohort(), pd.Series(LABELS)).min() == 1
 
 
+def test_numbers_that_the_ids_end_in_are_no_row_numbers():
+    y = pd.Series(LABELS, range(1, N + 1))
+    assert bx.KNeighborsClassifier(1).fit(X := cohort([f"S{n}" for n in y.index]), y).score(X, y)
+    with pytest.raises(bx.BigexError, match="for other samples"):
+        bx.KNeighborsClassifier(1).fit(X[SHUFFLED], y)
+
+
 def test_numbers_that_may_be_ids_or_row_numbers_are_refused():
     with pytest.raises(bx.BigexError, match="may be ids or row numbers"):
         bx.KNeighborsClassifier(3).fit(cohort(SHUFFLED), pd.Series(LABELS))
@@ -120,6 +127,8 @@ def test_scores_take_numbers_and_their_text_alike(model):
     X = cohort()
     assert model.fit(X, LABELS).score(X, LABELS.astype(str)) == 1
     assert model.fit(X, LABELS.astype(str)).score(X, LABELS.astype(float)) == 1
+    assert model.fit(X, LABELS // 2).score(X, LABELS > 1) == 1
+    assert model.fit(X, LABELS > 1).score(X, LABELS // 2) == 1
     with pytest.raises(bx.BigexError, match="not of the same kind"):
         model.fit(X, LABELS).score(X, np.array(list("abcd"))[LABELS])
 

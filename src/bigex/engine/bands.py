@@ -65,9 +65,12 @@ def map_bands(
 
 
 def in_pieces(function: Callable[[Band], Band], values_per_row: int, band: Band) -> Band:
-    """Apply a function to a few rows at a time, as it works on this many float64 values a row."""
+    """Apply a function to a few rows at a time, as it works on this many float64 values a row.
+
+    It gets copies, which it may write in.
+    """
     pieces = spans(even_heights(len(band), budget.CACHED_BAND // (8 * values_per_row)))
-    return np.concatenate([function(band[rows]) for rows in pieces])
+    return np.concatenate([function(band[rows].copy()) for rows in pieces])
 
 
 def take_rows(x: Matrix, rows: NDArray[np.intp]) -> Matrix:

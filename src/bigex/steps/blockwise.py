@@ -179,9 +179,11 @@ class Blockwise(Step):
             self.n_unnamed_ = _call(_head(x), self.estimator_, "transform", float).shape[1]
         if not get_tags(self.estimator_).requires_fit:
             head = _head(x)
+            # Real samples may all have the same least value, so the one that is tried is milder.
+            tried = np.vstack([(head[:1] + np.nan_to_num(head).mean()) / 2, head])
             alone, together = (
                 _call(rows.copy(), self.estimator_, "transform", float)[:1]
-                for rows in (head[:1], head)
+                for rows in (tried[:1], tried)
             )
             if alone.shape != together.shape or not np.allclose(alone, together, 1e-4, 1e-6, True):
                 raise BigexError(

@@ -56,7 +56,10 @@ class Factor:
         A number finds the level that spells it, and the other way round.
         """
         own, distinct = pd.factorize(pd.Series(values))
-        known = pd.Index(as_ids(pd.Index(self.levels))).get_indexer(as_ids(pd.Index(distinct)))
+        sides = [pd.Index(side).infer_objects() for side in (self.levels, distinct)]
+        if all(map(pd.api.types.is_numeric_dtype, sides)):
+            sides = [side * 1 for side in sides]  # True is 1
+        known = pd.Index(as_ids(sides[0])).get_indexer(as_ids(sides[1]))
         return np.asarray(np.append(known, -1)[own])
 
     def known_codes(self, values: Any) -> Rows:

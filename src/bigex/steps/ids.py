@@ -72,7 +72,7 @@ def sample_positions(samples: pd.Index, own: pd.Index, what: str) -> Rows | None
         return None
     if _count_found(rows) == len(samples):
         return rows
-    if not _count_found(rows) and _is_part_of_a_column(own):
+    if not _count_found(rows) and _is_part_of_a_column(own) and not _reorders(own, samples):
         return None
     raise BigexError(
         f"The {what}s are for other samples: their index has {name_some(own)}, and no single entry "
@@ -161,3 +161,9 @@ def _is_part_of_a_column(index: pd.Index) -> bool:
     ascending = index.inferred_type == "integer" and index.is_monotonic_increasing
     longest = max(MOST_FOLDS * len(index), SHORT_COLUMN)
     return ascending and index.name is None and (index[-1] < longest or len(index) == 1)
+
+
+def _reorders(numbers: pd.Index, samples: pd.Index) -> bool:
+    """Whether the ids end in just these numbers, in another order, as S2, S3, S1 do in 1, 2, 3."""
+    ends = pd.Series(as_ids(samples)).str.extract(r"(\d+)$")[0].astype(float).to_numpy()
+    return np.array_equal(np.sort(ends), numbers) and not np.array_equal(ends, numbers)
