@@ -64,7 +64,8 @@ def test_row_numbers_go_by_position_in_every_fold():
 
 def test_numbers_that_the_ids_end_in_are_no_row_numbers():
     y = pd.Series(LABELS, range(1, N + 1))
-    assert bx.KNeighborsClassifier(1).fit(X := cohort([f"S{n}" for n in y.index]), y).score(X, y)
+    X = cohort([f"S{n}" for n in y.index])
+    assert bx.KNeighborsClassifier(1).fit(X, y).score(X, LABELS) == 1
     with pytest.raises(bx.BigexError, match="for other samples"):
         bx.KNeighborsClassifier(1).fit(X[SHUFFLED], y)
 
