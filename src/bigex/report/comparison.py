@@ -122,6 +122,8 @@ def _dots(x: Axis, y: Axis, across: Array, up: Array) -> str:
 
 
 def _top_genes(table: pd.DataFrame) -> list[dict[str, Any]]:
-    named = table.assign(name=gene_names(table), id=table.index, size=-table["statistic"].abs())
+    """P-values that underflowed are ordered as the volcano orders them."""
+    size = -table.get("log2_fold_change", table["statistic"]).abs()
+    named = table.assign(name=gene_names(table), id=table.index, size=size)
     best = named.dropna(subset="p_value").sort_values(["p_value", "size"]).head(TOP_GENES)
     return list(best.to_dict("records"))
