@@ -124,7 +124,7 @@ def _directions(rows: Array) -> tuple[Array, Array]:
     wide = rows.astype(float)
     variances, vectors = np.linalg.eigh(wide @ wide.T)
     rank = np.count_nonzero(variances > 1e-6 * variances[-1] + TINY)
-    leading = slice(-1, -2 - min(DAMPED, rank // 2), -1) if rank > 1 else slice(0)
+    leading = slice(-1, -2 - min(DAMPED, int(rank) // 2), -1) if rank > 1 else slice(0)
     variances = variances[leading]
     return variances, ((vectors[:, leading] / np.sqrt(variances)).T @ wide).astype(np.float32)
 
