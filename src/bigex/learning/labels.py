@@ -18,6 +18,8 @@ from bigex.steps.labelled import coordinate, take_samples
 from bigex.steps.targets import measurements
 
 KINDS = ("classes", "measurement")
+#: What ``groups`` may be, other than an annotation.
+WORDS = ("auto", "none")
 #: With fewer samples than this, or fewer subjects that are kept together, 30% of them say little.
 LEAST_HELD_OUT, LEAST_SUBJECTS = 500, 100
 FOLDS = 5
@@ -53,7 +55,8 @@ def splitter_for(
         )
     named = pd.Series(labels if measured else pd.Categorical(labels), name=label)
     subjects = find_subjects(X, named.set_axis(X[X.dims[0]].to_index()), groups)
-    found = str(groups).casefold() == "auto"
+    found, is_named = str(groups).casefold() == "auto", str(groups).casefold() not in WORDS
+    names = per_sample(X, groups, "group") if is_named else None
     if subjects is None or (found and not subjects.share_label):
         if subjects is not None:
             say(f"{label} varies within each {subjects.name}, so samples are split one by one.")
@@ -71,8 +74,7 @@ def splitter_for(
             f"cannot tell knowing the class from knowing the {subjects.name}. If the samples are "
             "independent after all, pass --groups none."
         )
-    together = subjects.codes if found else per_sample(X, groups, "group")
-    return Splitter(labels, together, seed, measured), subjects
+    return Splitter(labels, subjects.codes if found else names, seed, measured), subjects
 
 
 def default_folds(splitter: Splitter) -> int | None:
