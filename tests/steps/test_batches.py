@@ -117,6 +117,15 @@ def test_a_saved_step_corrects_one_sample_of_a_known_batch(step, tmp_path):
     assert abs(one - X[:1]).mean() > 0.2
 
 
+@each_correction
+def test_dates_are_batches_that_stay_known(step):
+    X, days = cohort(), {"a": "2020-01-02", "b": "2020-03-04 09:30", "c": "2021-05-06"}
+    dated = X.assign_coords(site=("sample", np.array([*map(days.get, X["site"].values)], "M8[ns]")))
+    assert_array_equal(
+        clone(step).fit(dated).transform(dated[:1]), clone(step).fit_transform(X)[:1]
+    )
+
+
 def test_a_new_batch_is_brought_to_the_training_set_as_sva_brings_it_to_a_reference(caplog):
     source = Counted(from_r("batches_whole"), height=1)
     result = bx.ComBat("site").fit(cohort()[7:12]).transform(annotate(source.X))

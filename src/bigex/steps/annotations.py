@@ -45,11 +45,14 @@ def in_sample_order(X: Any, y: Any, what: str = "label") -> Any:
 
 
 def complete_annotation(data: Labelled, name: str) -> pd.Series:
-    """The annotation called ``name``, which no sample may lack."""
+    """The annotation called ``name``, which no sample may lack. Dates come as text."""
     values = data.annotation(name)
-    if len(lacking := np.asarray(data.samples)[(values.isna() | values.isin([""])).to_numpy()]):
+    is_blank = values.isna() | values.astype(object).isin([""])
+    if len(lacking := np.asarray(data.samples)[is_blank.to_numpy()]):
         raise BigexError(
             f"{len(lacking):,} samples have no {name}: {name_some(lacking)}. Give each of them "
             f"one, with `bigex annotate`, or leave them out, as with --where '{name}!='."
         )
+    if values.dtype.kind in "mM":  # spelt one by one, a date is the same in any set of samples
+        return values.astype(object).map(lambda time: str(time).removesuffix(" 00:00:00"))
     return values
