@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from registered import annotated, every_step
+from sklearn.base import is_regressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
@@ -87,7 +88,7 @@ def run_step(name):
     if hasattr(step, "transform"):
         drain(step.fit_transform(X, X["family"]))
     elif hasattr(step, "predict"):
-        step.fit(X, X["family"]).predict(X[::40])
+        step.fit(X, X["age" if is_regressor(step) else "family"]).predict(X[::40])
     else:
         drain(step.fit(X).kneighbors(X[::40])[0])
 

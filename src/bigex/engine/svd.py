@@ -131,7 +131,9 @@ def _is_resolved(squares: Array, precision: Any) -> bool:
 def _by_gram(tall: Tall, k: int, precision: Any) -> Spectrum:
     width = len(tall.right)
     product = tall.reduce(gram, operator.add, 8 * width, precision=precision)
-    squares, vectors = eigh(product, subset_by_index=(width - k, width - 1), overwrite_a=True)
+    squares, vectors = eigh(product, subset_by_index=(width - k, width - 1))
+    if len(squares) != k:  # LAPACK's bisection cannot cut through a run of equal values
+        squares, vectors = (part[..., -k:] for part in eigh(product, overwrite_a=True))
     return Spectrum(np.sqrt(squares[::-1].clip(0)), vectors[:, ::-1], precision)
 
 

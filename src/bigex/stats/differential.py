@@ -187,7 +187,7 @@ def _remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> l
     warnings, subjects = [], cohort.subjects
     if subjects and cohort.units is not None:
         say(
-            f"Averaged the samples of each {subjects.name!r} within a class, as they are not "
+            f"Pooled the samples of each {subjects.name!r} within a class, as they are not "
             f"independent: {len(cohort.rows):,} samples count as {len(question.codes):,}. "
             "--groups none (groups='none' in Python) would keep them apart."
         )
