@@ -95,7 +95,7 @@ def run_classify(
     """Classify a store, write the results and print the scores."""
     from bigex.engine.budget import check_budget
     from bigex.learning import classification
-    from bigex.learning.batches import refuse_batch_of_label, with_combat
+    from bigex.learning.batches import with_combat
     from bigex.learning.defaults import default_recipe
     from bigex.learning.recipes import load_recipe
     from bigex.learning.results import REPORT, results_folder, write_results
@@ -109,7 +109,6 @@ def run_classify(
         scale = decide_scale(X, scale)
         steps = named or default_recipe(X, scale)
         if batch is not None:
-            refuse_batch_of_label(X, batch, how["label"])
             steps = with_combat(steps, X, batch, scale=scale)
         result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)

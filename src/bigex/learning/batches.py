@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from bigex.errors import BigexError
 from bigex.learning.recipes import Choice, Recipe, step_name
 from bigex.progress import say
 from bigex.stats.scale import find_scale, require_scale
-from bigex.steps.annotations import complete_annotation
 from bigex.steps.base import Role, roles_of
 from bigex.steps.batches.combat import ComBat
-from bigex.steps.labelled import coordinate, take_samples, unwrap
+from bigex.steps.labelled import coordinate
 
 #: What gives values that ComBat can take as normal.
 _RESHAPING = {Role.LOGS, Role.USES_THE_COHORT}
@@ -41,18 +37,3 @@ def with_combat(
     where = f"after {step_name(levels[place - 1][0])}" if place else "first"
     say(f"ComBat corrects for {batch}, {where}.")
     return replace(recipe, steps=(*recipe.steps[:place], (Choice(step),), *recipe.steps[place:]))
-
-
-def refuse_batch_of_label(X: Any, batch: str, label: str) -> None:
-    """Refuse a batch that decides the label, since correcting for it takes the label out."""
-    labels = pd.Series(coordinate(X, label).to_numpy())
-    if not len(known := np.flatnonzero(labels.notna())):
-        return
-    labels = labels[known]
-    batches = complete_annotation(unwrap(take_samples(X, known)), batch)
-    if batches.nunique() > 1 and (labels.groupby(batches.to_numpy()).nunique() == 1).all():
-        raise BigexError(
-            f"{batch!r} is confounded with the label {label!r}: every batch has one value of it, "
-            "so a correction would take the label out, or give it away. Leave out --batch, and "
-            "mind that the model may then tell the batches apart and not the label."
-        )

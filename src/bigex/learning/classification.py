@@ -18,6 +18,7 @@ from bigex.learning.evaluation import Classification, Evaluation, Regression
 from bigex.learning.fitting import Stage, fit_model, fit_stages, measured
 from bigex.learning.genes import leading_genes
 from bigex.learning.labels import default_folds, labelled_samples, splitter_for
+from bigex.learning.leaks import batches_of, refuse_batches_of_label, with_whole_batches
 from bigex.learning.recipes import Recipe, step_name
 from bigex.learning.search import search
 from bigex.learning.splitter import Fold, Splitter
@@ -89,8 +90,12 @@ def classify(
     labelled, y, is_measured = labelled_samples(X, label, kind)
     splitter, subjects = splitter_for(labelled, label, y, is_measured, groups, seed)
     scale = decide_scale(X, scale)
-    recipe = (recipe or default_recipe(X, scale)).predicting(label, is_measured)
+    recipe = recipe or default_recipe(X, scale)
+    refuse_batches_of_label(batches := batches_of(recipe, labelled), label, y)
+    recipe = recipe.predicting(label, is_measured)
     recipe.check(X, scale)
+    together = None if splitter.groups is None or subjects is None else subjects.name
+    splitter = with_whole_batches(splitter, batches)
     labelled = labelled.copy(deep=False, data=collect_if_small(labelled.data))
 
     if cv is None and test_size is None:
@@ -126,7 +131,7 @@ def classify(
         X=X,
         label=label,
         scale=scale,
-        groups=None if splitter.groups is None or subjects is None else subjects.name,
+        groups=together,
         subjects=subjects.name if subjects else None,
         tested_subjects=None if subjects is None else subjects.codes[tested[order]],
         seed=seed,

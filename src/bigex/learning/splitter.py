@@ -22,16 +22,18 @@ RANGES, LEAST_IN_RANGE = 5, 20
 
 @dataclass(frozen=True)
 class Splitter:
-    """Each sample's label and group, and the seed that divides them."""
+    """Each sample's label and group, the seed that divides them, and marks on any ``untested``."""
 
     labels: NDArray[Any]
     groups: NDArray[Any] | None
     seed: int
     measured: bool = False
+    untested: NDArray[np.bool_] | None = None
 
     def take(self, rows: Rows) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, labels=self.labels[rows], groups=groups)
+        untested = None if self.untested is None else self.untested[rows]
+        return replace(self, labels=self.labels[rows], groups=groups, untested=untested)
 
     @cached_property
     def strata(self) -> NDArray[Any]:
@@ -67,7 +69,7 @@ class Splitter:
             rows = everyone[counts[codes] > 1]
         part = self.take(rows)
         test = rows[split_rows(len(rows), test_size, part.strata, part.groups, self.seed)[1]]
-        return np.setdiff1d(everyone, test), test
+        return self._tested([(np.setdiff1d(everyone, test), test)])[0]
 
     def folds(self, k: int) -> list[Fold]:
         """Shuffled, stratified folds, with no group on both sides of any."""
@@ -82,4 +84,11 @@ class Splitter:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # a rare class misses some folds
             folds = list(splitter.split(self.strata, self.strata, self.groups))
-        return [(train, test) for train, test in folds if len(test)]
+        return self._tested(folds)
+
+    def _tested(self, folds: list[Fold]) -> list[Fold]:
+        if self.untested is not None:
+            folds = [(train, test[~self.untested[test]]) for train, test in folds]
+        if not (folds := [(train, test) for train, test in folds if len(test)]):
+            raise BigexError("Every held-out sample is alone in its batch. Hold out more.")
+        return folds

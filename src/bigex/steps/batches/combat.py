@@ -86,6 +86,9 @@ class ComBat(Correction):
         if self.batch in self._modelled:
             raise BigexError(f"ComBat cannot both take out {self.batch!r} and keep it.")
 
+    def batch_names(self, data: Labelled) -> list[str]:
+        return [self.batch]
+
     @property
     def _modelled(self) -> list[str]:
         return self._names("keep")

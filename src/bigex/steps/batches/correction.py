@@ -40,6 +40,10 @@ class Correction(Transformer):
     def _modelled(self) -> list[str]:
         raise NotImplementedError
 
+    def batch_names(self, data: Labelled) -> list[str]:
+        """The annotations that are taken out class by class."""
+        raise NotImplementedError
+
     def set_state(self, fitted: Mapping[str, Any]) -> Self:
         super().set_state(fitted)
         if fitted:

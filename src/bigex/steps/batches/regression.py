@@ -12,7 +12,9 @@ from bigex.kernels.effects import fit_effects_as, subtract
 from bigex.kernels.moments import MEANS
 from bigex.kernels.reductions import Reduction
 from bigex.steps.batches.correction import Correction, model_of, new_batches
+from bigex.steps.kinds import is_measurement
 from bigex.steps.labelled import Labelled
+from bigex.vocabulary import names_classes
 
 
 class RegressOut(Correction):
@@ -56,6 +58,10 @@ class RegressOut(Correction):
             raise BigexError("RegressOut needs at least one annotation to take out.")
         if both := [name for name in self._names("keep") if name in columns]:
             raise BigexError(f"RegressOut cannot both take out {name_some(both)} and keep it.")
+
+    def batch_names(self, data: Labelled) -> list[str]:
+        names = self._names("columns")
+        return [n for n in names if names_classes(n) or not is_measurement(data.annotation(n))]
 
     @property
     def _modelled(self) -> list[str]:
