@@ -64,3 +64,24 @@ def test_subjects_and_batches_stay_whole_together():
 def test_a_recipe_may_not_correct_for_what_decides_the_label(step):
     with pytest.raises(bx.BigexError, match="'ward' is confounded with the label"):
         classify(noise(ward=np.arange(N) % 4), "status", recipe(step))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        bx.SmoothQuantileNormalizer("ward"),
+        bx.ComBat("run", keep="ward"),
+        bx.RegressOut("run", keep="ward"),
+        bx.AddCovariates("ward"),
+    ],
+    ids=repr,
+)
+def test_no_step_reads_a_finer_division_of_the_label(step):
+    X = noise(ward=np.arange(N) % 4, run=np.arange(N) // 40)
+    with pytest.raises(bx.BigexError, match="reads 'ward', each value of which"):
+        classify(X, "status", recipe(step))
+
+
+def test_a_covariate_that_never_repeats_is_no_stand_in():
+    result = classify(noise(age=np.arange(N)), "status", recipe(bx.AddCovariates("age")), cv=2)
+    assert result.stages[-1].n_genes == 501

@@ -13,12 +13,12 @@ from sklearn.base import clone
 from bigex.engine.bands import collect_if_small
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError
+from bigex.learning import leaks
 from bigex.learning.defaults import default_recipe
 from bigex.learning.evaluation import Classification, Evaluation, Regression
 from bigex.learning.fitting import Stage, fit_model, fit_stages, measured
 from bigex.learning.genes import leading_genes
 from bigex.learning.labels import default_folds, labelled_samples, splitter_for
-from bigex.learning.leaks import batches_of, refuse_batches_of_label, with_whole_batches
 from bigex.learning.recipes import Recipe, step_name
 from bigex.learning.search import search
 from bigex.learning.splitter import Fold, Splitter
@@ -91,11 +91,12 @@ def classify(
     splitter, subjects = splitter_for(labelled, label, y, is_measured, groups, seed)
     scale = decide_scale(X, scale)
     recipe = recipe or default_recipe(X, scale)
-    refuse_batches_of_label(batches := batches_of(recipe, labelled), label, y)
+    leaks.refuse_batches_of_label(batches := leaks.batches_of(recipe, labelled), label, y)
     recipe = recipe.predicting(label, is_measured)
+    leaks.refuse_stand_ins(recipe, labelled, label, y)
     recipe.check(X, scale)
     together = None if splitter.groups is None or subjects is None else subjects.name
-    splitter = with_whole_batches(splitter, batches)
+    splitter = leaks.with_whole_batches(splitter, batches)
     labelled = labelled.copy(deep=False, data=collect_if_small(labelled.data))
 
     if cv is None and test_size is None:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
+from sklearn.utils import get_tags
 
 from bigex.errors import BigexError, name_some
-from bigex.learning.recipes import Recipe
+from bigex.learning.recipes import Recipe, describe
 from bigex.learning.splitter import Splitter
 from bigex.progress import say
 from bigex.steps.annotations import complete_annotation
@@ -42,6 +43,22 @@ def refuse_batches_of_label(batches: dict[str, pd.Series], label: str, y: Any) -
                 "it, so a correction would take the label out, or give it away. Do not correct for "
                 "it, and mind that the model may then tell the batches apart and not the label."
             )
+
+
+def refuse_stand_ins(recipe: Recipe, X: Any, label: str, y: Any) -> None:
+    """Refuse a step that reads the label under another name, or a finer division of it."""
+    data = unwrap(X)
+    for step in (choice.step for level in recipe.steps for choice in level):
+        for name in getattr(get_tags(step), "annotations", ()):
+            values = data.annotation(name)
+            # Values that seldom repeat, as ages do, go with one label each by chance.
+            repeats = 1 < values.nunique() <= values.count() / 2
+            if repeats and _decides(values, y):
+                raise BigexError(
+                    f"{describe(step)} reads {name!r}, each value of which goes with one value of "
+                    f"the label {label!r}. It would be shown the answer for each tested sample, "
+                    f"and the score would mean nothing. Take {name!r} out of its arguments."
+                )
 
 
 def with_whole_batches(splitter: Splitter, batches: dict[str, pd.Series]) -> Splitter:
