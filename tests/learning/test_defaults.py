@@ -196,3 +196,17 @@ def test_random_labels_score_at_chance_and_the_interval_says_so(size):
     accuracy, covered = np.mean(found, axis=0)
     assert accuracy == pytest.approx(0.5, abs=0.07)
     assert covered >= 0.88
+
+
+def test_ages_that_are_text_are_not_taken_for_classes():
+    X = cohort(age=np.array([">89", *map("{:.0f}".format, AGES[1:])], object))
+    with pytest.raises(bx.BigexError, match="correct '>89' or leave those samples out"):
+        classify(X, "age")
+    with pytest.raises(bx.BigexError, match="measurement, pass --kind measurement"):
+        classify(X[1:], "age")
+    assert classify(X[1:], "age", kind="measurement", cv=2).r2 > 0.3
+
+
+def test_numbered_clusters_that_are_text_are_classes():
+    X = cohort(cluster=(np.arange(90) % 15).astype(str))
+    assert len(classify(X, "cluster", cv=2).per_class) == 15

@@ -14,6 +14,7 @@ from bigex.stats.groups import remark_on_spellings
 from bigex.stats.kinds import is_measurement
 from bigex.stats.subjects import Subjects, find_subjects
 from bigex.steps.annotations import per_sample
+from bigex.steps.kinds import MOST_CODES
 from bigex.steps.labelled import coordinate, take_samples
 from bigex.steps.targets import measurements
 
@@ -37,6 +38,8 @@ def labelled_samples(
     if len(known) < len(X):
         say(f"Left out {len(X) - len(known):,} of {len(X):,} samples, which have no {label}.")
     labels = labels[known]
+    if kind is None:
+        _refuse_numbers_as_text(labels, label)
     measured = is_measurement(labels) if kind is None else kind == "measurement"
     labels = _numbers(labels, label) if measured else _classes(labels, label)
     if measured and kind is None:
@@ -88,6 +91,29 @@ def default_folds(splitter: Splitter) -> int | None:
         f"With few {few}, every sample is tested, in {k} folds. --test-size holds some out instead."
     )
     return k
+
+
+def _refuse_numbers_as_text(labels: NDArray[Any], label: str) -> None:
+    """One '>89' makes text of a column of ages, and each age would then be a class."""
+    if labels.dtype.kind not in "OU" or is_measurement(labels):
+        return
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
+    distinct = numbers.dropna().unique()
+    if len(distinct) <= MOST_CODES or numbers.count() < len(labels) / 2:
+        return
+    # Clusters are numbered from 0 or 1, and are often text.
+    if (
+        (distinct % 1 == 0).all()
+        and 0 <= distinct.min() <= 1
+        and distinct.max() < 2 * len(distinct)
+    ):
+        return
+    words = pd.unique(labels[numbers.isna()])
+    first = f"correct {name_some(words)} or leave those samples out, and " if len(words) else ""
+    raise BigexError(
+        f"{label!r} is text, but has {len(distinct):,} different numbers. If it is a measurement, "
+        f"{first}pass --kind measurement. If they name classes, pass --kind classes."
+    )
 
 
 def _numbers(labels: NDArray[Any], label: str) -> NDArray[np.float64]:
