@@ -146,3 +146,17 @@ def test_the_check_for_logged_input_reads_one_band_of_counts():
     assert source.rows_read <= 2  # once for the recipe, and once for its Log2
     counts[0] = 1  # a failed library does not make the cohort look logged
     load_recipe("rnaseq").check(labelled(counts))
+
+
+@pytest.mark.parametrize(
+    ("step", "scale"),
+    [('name = "ComBat", batch = "site"', "log"), ('name = "ExpressionFilter"', "counts")],
+)
+def test_a_step_refuses_a_scale_that_it_is_not_for(step, scale, tmp_path):
+    (tmp_path / "r.toml").write_text(f"steps = [{{ {step} }}]")
+    recipe = load_recipe(tmp_path / "r.toml")
+    tpm = labelled(np.random.default_rng(0).uniform(20, 900, (8, 6)))
+    tpm = tpm.assign_coords(site=("sample", list("aaaabbbb")))
+    with pytest.raises(bx.BigexError, match=f"is for {scale}.* holds linear values"):
+        recipe.transform(tpm)
+    assert recipe.transform(tpm, scale=scale).shape == (8, 6)

@@ -109,7 +109,7 @@ def run_classify(
         scale = decide_scale(X, scale)
         steps = named or default_recipe(X, scale)
         if batch is not None:
-            steps = with_combat(steps, X, batch, scale=scale)
+            steps = with_combat(steps, X, batch)
         result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)
         if report:

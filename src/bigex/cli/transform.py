@@ -55,5 +55,5 @@ def transform(
     labels = None if label is None else per_sample(X, label)
     scale = decide_scale(X, scale)
     if batch is not None:
-        steps = with_combat(steps, X, batch, keep=keep, scale=scale)
+        steps = with_combat(steps, X, batch, keep=keep)
     write(steps.transform(X, labels, scale=scale), dest, overwrite=overwrite)

@@ -15,6 +15,7 @@ from sklearn.utils import get_tags
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
 from bigex.learning.catalogue import find_estimator
+from bigex.learning.scales import refuse_wrong_scale
 from bigex.stats.scale import refuse_logged, refuse_logging_twice
 from bigex.steps.base import Role, Step, roles_of
 from bigex.steps.blockwise import Blockwise
@@ -98,6 +99,7 @@ class Recipe:
             refuse_logged(X, f"The recipe {self.name!r}", "Use the recipe 'logged'.", scale)
         steps = [choice.step for choice, *_ in self.steps]
         refuse_logging_twice(steps, X, f"The recipe {self.name!r}", scale)
+        refuse_wrong_scale(steps, X, scale)
 
     def transform(self, X: Any, y: Any = None, *, scale: str | None = None) -> Any:
         """Fit every step but the model on ``X``, and give the result, lazily if ``X`` is."""
