@@ -146,6 +146,17 @@ def test_genes_are_found_behind_a_pca_and_without_weights(recipe):
     assert genes.loc["g10", "weight"] == pytest.approx(np.corrcoef(AGES, LOGS[:, 10])[0, 1])
 
 
+def test_genes_are_found_behind_standardized_components(recipe):
+    steps = recipe('{name="PCA", n_components=5}, {name="StandardScaler"}')
+    result = classify(cohort(), "tissue", steps, cv=2)
+    first = result.genes.iloc[0]
+    gene = int(first["gene"][1:])
+    moved = cohort(LOGS + LOGS.std(0) * (np.arange(60) == gene))
+    change = result.model.decision_function(moved) - result.model.decision_function(cohort())
+    assert gene == 0
+    assert_allclose(change[:, 0], first["weight"])
+
+
 def test_differences_in_a_large_matrix_come_from_a_part_of_each_class(recipe, monkeypatch):
     X, nearest = cohort()[np.arange(90) % 6 > 0], recipe('{name="KNeighborsClassifier"}')
     whole = classify(X, "tissue", nearest).genes.query("rank == 1")

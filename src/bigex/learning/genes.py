@@ -41,9 +41,11 @@ def leading_genes(stages: Sequence[Stage], train: xr.DataArray, label: str, y: A
     if weights is None or (len(classes) > 2 and hasattr(own, "support_vectors_")):
         weights = None
 
-    axes = None
+    axes, units = None, np.ones(1)
+    if [type(stage.step) for stage in steps[-2:]] == [PCA, StandardScaler]:
+        units = steps.pop().step.scale_
     if steps and isinstance(steps[-1].step, PCA):
-        axes = steps.pop().step.components_
+        axes = steps.pop().step.components_ / units[:, None]
         features = steps[-1].data if steps else train
     data = unwrap(features)
     last = steps[-1].step if steps else None
