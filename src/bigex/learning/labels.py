@@ -86,10 +86,8 @@ def default_folds(splitter: Splitter) -> int | None:
     subjects = n if splitter.groups is None else len(set(splitter.groups))
     if n >= LEAST_HELD_OUT and subjects >= LEAST_SUBJECTS:
         return None
-    k, few = min(FOLDS, splitter.most_folds), "samples" if n < LEAST_HELD_OUT else "subjects"
-    say(
-        f"With few {few}, every sample is tested, in {k} folds. --test-size holds some out instead."
-    )
+    k, few = min(FOLDS, splitter.most_folds), "samples" if n < LEAST_HELD_OUT else "groups"
+    say(f"With few {few}, the test is in {k} folds. --test-size holds some samples out instead.")
     return k
 
 
