@@ -146,6 +146,17 @@ def test_genes_are_found_behind_a_pca_and_without_weights(recipe):
     assert genes.loc["g10", "weight"] == pytest.approx(np.corrcoef(AGES, LOGS[:, 10])[0, 1])
 
 
+def test_genes_are_found_behind_standardized_components(recipe):
+    steps = recipe('{name="PCA", n_components=5}, {name="StandardScaler"}')
+    result = classify(cohort(), "tissue", steps, cv=2)
+    first = result.genes.iloc[0]
+    gene = int(first["gene"][1:])
+    moved = cohort(LOGS + LOGS.std(0) * (np.arange(60) == gene))
+    change = result.model.decision_function(moved) - result.model.decision_function(cohort())
+    assert gene == 0
+    assert_allclose(change[:, 0], first["weight"])
+
+
 def test_differences_in_a_large_matrix_come_from_a_part_of_each_class(recipe, monkeypatch):
     X, nearest = cohort()[np.arange(90) % 6 > 0], recipe('{name="KNeighborsClassifier"}')
     whole = classify(X, "tissue", nearest).genes.query("rank == 1")
@@ -196,3 +207,17 @@ def test_random_labels_score_at_chance_and_the_interval_says_so(size):
     accuracy, covered = np.mean(found, axis=0)
     assert accuracy == pytest.approx(0.5, abs=0.07)
     assert covered >= 0.88
+
+
+def test_ages_that_are_text_are_not_taken_for_classes():
+    X = cohort(age=np.array([">89", *map("{:.0f}".format, AGES[1:])], object))
+    with pytest.raises(bx.BigexError, match="correct '>89' or leave those samples out"):
+        classify(X, "age")
+    with pytest.raises(bx.BigexError, match="measurement, pass --kind measurement"):
+        classify(X[1:], "age")
+    assert classify(X[1:], "age", kind="measurement", cv=2).r2 > 0.3
+
+
+def test_numbered_clusters_that_are_text_are_classes():
+    X = cohort(cluster=(np.arange(90) % 15).astype(str))
+    assert len(classify(X, "cluster", cv=2).per_class) == 15

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from bigex.engine.bands import collect_if_small
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError
+from bigex.learning import leaks
 from bigex.learning.defaults import default_recipe
 from bigex.learning.evaluation import Classification, Evaluation, Regression
 from bigex.learning.fitting import Stage, fit_model, fit_stages, measured
@@ -89,8 +90,13 @@ def classify(
     labelled, y, is_measured = labelled_samples(X, label, kind)
     splitter, subjects = splitter_for(labelled, label, y, is_measured, groups, seed)
     scale = decide_scale(X, scale)
-    recipe = (recipe or default_recipe(X, scale)).predicting(label, is_measured)
+    recipe = recipe or default_recipe(X, scale)
+    leaks.refuse_batches_of_label(batches := leaks.batches_of(recipe, labelled), label, y)
+    recipe = recipe.predicting(label, is_measured)
+    leaks.refuse_stand_ins(recipe, labelled, label, y)
     recipe.check(X, scale)
+    together = None if splitter.groups is None or subjects is None else subjects.name
+    splitter = leaks.with_whole_batches(splitter, batches)
     labelled = labelled.copy(deep=False, data=collect_if_small(labelled.data))
 
     if cv is None and test_size is None:
@@ -126,7 +132,7 @@ def classify(
         X=X,
         label=label,
         scale=scale,
-        groups=None if splitter.groups is None or subjects is None else subjects.name,
+        groups=together,
         subjects=subjects.name if subjects else None,
         tested_subjects=None if subjects is None else subjects.codes[tested[order]],
         seed=seed,
