@@ -30,7 +30,7 @@ def test_every_kind_of_work(tmp_path):
         symbol=("gene", np.arange(30) // 3),
     )
     expected = [work(X.compute()) for work in WORK]
-    local = {"processes": False, "dashboard_address": None, "local_directory": tmp_path}
+    local = {"processes": False, "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with Client(n_workers=2, threads_per_worker=1, **local):
         for work, result in zip(WORK, expected, strict=True):
             assert_allclose(collect(work(X).data), result, rtol=1e-4, atol=1e-4)
