@@ -137,10 +137,17 @@ def _in_runs(graph: Graph, keys: list[Any], combine: Callable[..., Any]) -> list
     longest = min(
         len(keys) // (TASKS_PER_CORE * max(budget.cores(), budget.machines())), LONGEST_RUN
     )
-    if longest < 2:
+
+    def node(key: Any) -> Any:
+        return graph.get(found.target) if isinstance(found := graph.get(key), Alias) else found
+
+    tasks = [node(key) for key in keys]
+    # A run would hold at once every band that other tasks make for it, as after a rechunk.
+    if longest < 2 or any(isinstance(node(key), Task) for own in tasks for key in own.dependencies):
         return keys
-    tasks = [graph.pop(key) for key in keys]
-    tasks = [graph.pop(task.target) if isinstance(task, Alias) else task for task in tasks]
+    for key, task in zip(keys, tasks, strict=True):
+        graph.pop(key)
+        graph.pop(task.key, None)
     runs = [
         group[run] for group in by_holder(tasks) for run in spans(even_heights(len(group), longest))
     ]

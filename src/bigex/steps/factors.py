@@ -30,6 +30,8 @@ class Factor:
     @classmethod
     def fit(cls, values: Any, *, as_classes: bool = True) -> Self:
         """Learn the levels. Unless ``as_classes``, numbers are a measurement."""
+        if as_classes and type(values) is np.ndarray and _is_plain(values):
+            return cls("label", np.unique(pd.unique(values)).astype(values.dtype))
         series = pd.Series(values)
         present = series.dropna().astype(object).drop_duplicates().infer_objects()
         levels = present.to_numpy()
@@ -55,12 +57,13 @@ class Factor:
 
         A number finds the level that spells it, and the other way round.
         """
-        own, distinct = pd.factorize(pd.Series(values))
-        sides = [pd.Index(side).infer_objects() for side in (self.levels, distinct)]
-        if all(map(pd.api.types.is_numeric_dtype, sides)):
-            sides = [side * 1 for side in sides]  # True is 1
-        known = pd.Index(as_ids(sides[0])).get_indexer(as_ids(sides[1]))
-        return np.asarray(np.append(known, -1)[own])
+        own, distinct = pd.factorize(values if type(values) is np.ndarray else pd.Series(values))
+        places = {level: place for place, level in enumerate(self.levels)}
+        known = np.array([*(places.get(value, -1) for value in distinct), -1])
+        if (unknown := np.flatnonzero(known[:-1] < 0)).size:
+            spelled = pd.Index(as_ids(pd.Index(self.levels)))
+            known[unknown] = spelled.get_indexer(as_ids(pd.Index(distinct[unknown])))
+        return np.asarray(known[own])
 
     def known_codes(self, values: Any) -> Rows:
         """``codes``, refusing a value that is missing or new."""
@@ -85,3 +88,8 @@ class Factor:
                 "Correct those, or set them to NaN."
             )
         return np.asarray(numbers)
+
+
+def _is_plain(values: NDArray[Any]) -> bool:
+    """Whether there are no gaps or mixed types to see to, which would slow a small fit."""
+    return pd.api.types.infer_dtype(values, skipna=False) == "string" or values.dtype.kind in "biu"
