@@ -144,13 +144,15 @@ def test_every_command_that_reads_a_store_selects():
     for words, result in [
         ("classify {} --label status --no-report --cv 2 --out {}", "/predictions.tsv"),
         ("predict whole-classify/model {} --out {}.tsv", ".tsv"),
-        ("compare {} --by status --groups none --out {}.tsv", ".tsv"),
         ("transform {} {}.tsv --recipe tmm", ".tsv"),
     ]:
         whole, part = (f"{name}-{words.split()[0]}" for name in ("whole", "part"))
         shell(words.format("north.zarr", whole))
         shell(words.format("x.zarr --where site=north --keep-genes north.zarr", part))
         pd.testing.assert_frame_equal(table(part + result), table(whole + result), rtol=1e-4)
+    shell("compare x.zarr --by status --where site=north --keep-genes north.zarr --out part.tsv")
+    whole = bx.differential_expression(X[::2], "status", genes=X["gene"][20:])
+    assert_allclose(table("part.tsv")["statistic"], whole["statistic"], rtol=1e-4)
 
 
 def test_batch_puts_combat_between_normalizing_and_scaling():

@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from matrices import labelled
 from numpy.testing import assert_allclose
+from scipy.stats import false_discovery_control
 from sklearn.pipeline import make_pipeline
 
 import bigex as bx
@@ -144,3 +146,27 @@ def test_bad_input_leaves_nothing(store, tmp_path, monkeypatch, options, message
     assert result.exit_code != 0
     assert message in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["top.toml"]
+
+
+@pytest.mark.parametrize("options", ["", "--recipe tmm", "--method welch"])
+def test_chosen_genes_are_normalized_by_all_the_genes(options, tmp_path, caplog):
+    rng = np.random.default_rng(0)
+    means = np.tile(rng.uniform(100, 900, 600), (14, 1))
+    means[::2, :10] *= 4
+    means[:, 10] = 0
+    X = labelled(rng.poisson(means).astype(float))
+    X = X.assign_coords(dex=("sample", ["trt", "untrt"] * 7), day=("sample", np.arange(14)))
+    bx.write(X, store := tmp_path / "x.zarr")
+    (tmp_path / "panel.txt").write_text("\n".join(X["gene"].values[:11]))
+
+    def tested(more):
+        asked = f"--by dex --case trt --where day<12 --overwrite {options} {more}"
+        assert compare(store, tmp_path / "de.tsv", asked).exit_code == 0
+        return pd.read_csv(tmp_path / "de.tsv", sep="\t", index_col="gene")
+
+    whole, panel = tested("")[:10], tested(f"--keep-genes {tmp_path / 'panel.txt'} --report")
+    assert_allclose(panel["log2_fold_change"], 2, atol=0.2)
+    assert_allclose(panel["statistic"], whole["statistic"])
+    assert_allclose(panel["p_adjusted"], false_discovery_control(whole["p_value"]))
+    assert "left out 1 of the chosen genes: 'g10'" in caplog.text
+    assert "Library sizes come from only" not in caplog.text

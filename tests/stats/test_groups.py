@@ -148,3 +148,13 @@ def test_a_design_that_cannot_answer_is_refused_before_reading(by, options, mess
     with pytest.raises(bx.BigexError, match=message):
         bx.differential_expression(X, by, **options)
     assert source.passes == 0
+
+
+def test_genes_are_chosen_by_symbol_and_a_panel_is_pointed_out(caplog):
+    counts = np.round(2**VALUES) * (np.arange(40) > 0)
+    X = cohort(counts).assign_coords(symbol=("gene", [f"S{n}" for n in range(40)]))
+    assert list(bx.differential_expression(X, "rin", genes=["s7", "g3"]).index) == ["g3", "g7"]
+    assert "Library sizes come from only 40 genes" in caplog.text
+    assert list(bx.differential_expression(counts, COLUMNS["rin"], genes=[5]).index) == [5]
+    with pytest.raises(bx.BigexError, match="left out every chosen gene: 'g0'"):
+        bx.differential_expression(X, "rin", genes="S0")

@@ -10,18 +10,23 @@ import xarray as xr
 
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some, suggest
+from bigex.kernels import Array
 from bigex.progress import say
+from bigex.stats.cautions import remark_on_panel, remark_on_samples, said
 from bigex.stats.groups import Cohort, find_cohort, listed_covariates
 from bigex.stats.limma import Trend, checked_design, limma_trend, voom
 from bigex.stats.preparation import as_data_array, expressed, pool_samples
 from bigex.stats.questions import Question, ask, check_arguments
 from bigex.stats.scale import Scale, decide_scale, require_scale
-from bigex.stats.tables import as_table, require_room
+from bigex.stats.selection import listed_among
+from bigex.stats.tables import Columns, as_table, require_room
 from bigex.stats.two_samples import check_two_sided, two_sample_test
 from bigex.steps.counts import TMM
 from bigex.steps.design import Design
 from bigex.steps.expression import ExpressionFilter
+from bigex.steps.gene_names import listed_genes
 from bigex.steps.labelled import unwrap
+from bigex.steps.tables import table_of
 
 METHODS = {
     "voom": "voom",
@@ -56,6 +61,7 @@ def differential_expression(
     method: str = "auto",
     scale: str | None = None,
     min_count: float = 10,
+    genes: Any = None,
 ) -> pd.DataFrame:
     """Test every gene for a difference between classes of samples, or for a slope.
 
@@ -89,6 +95,9 @@ def differential_expression(
         ``"counts"``, ``"linear"`` or ``"log"``. By default it is found from the values.
     min_count
         As for ``ExpressionFilter``. 0 keeps every gene.
+    genes
+        The ids or symbols of the only genes to list, and to adjust p-values among. All the genes
+        of ``X`` still set the library sizes and moderate the variances.
 
     Returns
     -------
@@ -111,7 +120,7 @@ def differential_expression(
     FrozenList(['class', 'gene'])
     """
     named = case, control, contrast
-    return analyse(X, by, named, covariates, groups, method, scale, min_count).table
+    return analyse(X, by, named, covariates, groups, method, scale, min_count, genes).table
 
 
 def analyse(
@@ -123,6 +132,7 @@ def analyse(
     method: str,
     scale: str | None,
     min_count: float,
+    genes: Any,
     to_logs: Callable[[xr.DataArray, Scale], Any] | None = None,
 ) -> Analysis:
     """``differential_expression``. ``to_logs`` replaces the filter and TMM, as a recipe does."""
@@ -142,6 +152,7 @@ def analyse(
         design = checked_design(cohort, question)
 
     X = as_data_array(data, cohort.rows)
+    wanted = None if genes is None else _ids_named(X, genes)
     stored = decide_scale(X, scale)
     held: Scale = "log" if to_logs else stored
     if method == "auto":
@@ -149,7 +160,8 @@ def analyse(
     if method == "voom":
         require_scale(held, ["counts"], "voom", "Leave out the method, or the recipe.")
     X = to_logs(X, stored) if to_logs else X
-    warnings = _remark_on_samples(cohort, question, design is not None)
+    warnings = remark_on_samples(cohort, question, design is not None)
+    warnings += [] if stored == "log" else remark_on_panel(data.values.shape[1])
     X = X if cohort.units is None else pool_samples(X, cohort.units, held)
     X = X if held == "log" else expressed(X, question.codes, held, min_count)
     require_room(X, question)
@@ -160,12 +172,14 @@ def analyse(
         X = TMM(log=True).fit_transform(X)
     if design is None:
         columns, more = two_sample_test(unwrap(X), question, method)
-        warnings += _said(more)
+        warnings += said(more)
     elif method == "voom":
         tmm = TMM().fit(X)
         columns, trend = voom(unwrap(X), tmm.library_sizes_ * tmm.norm_factors_, design, question)
     else:
         columns, trend = limma_trend(unwrap(X), design, question)
+    if wanted is not None:
+        columns, X = _only(wanted, columns, X)
     table = as_table(columns, X, question)
     table.attrs |= {
         "by": cohort.by.name,
@@ -182,38 +196,20 @@ def analyse(
     return Analysis(table, shape, cohort, question, design, trend, warnings)
 
 
-def _remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> list[str]:
-    """Say what was made of the subjects, and give what a reader of the results must be told."""
-    warnings, subjects = [], cohort.subjects
-    if subjects and cohort.units is not None:
-        say(
-            f"Pooled the samples of each {subjects.name!r} within a class, as they are not "
-            f"independent: {len(cohort.rows):,} samples count as {len(question.codes):,}. "
-            "--groups none (groups='none' in Python) would keep them apart."
+def _ids_named(X: xr.DataArray, genes: Any) -> Array:
+    named = listed_among(table_of(unwrap(X), "gene"), [listed_genes(genes).tolist()])
+    return np.asarray(X[X.dims[1]])[named]
+
+
+def _only(ids: Array, columns: Columns, X: xr.DataArray) -> tuple[Columns, xr.DataArray]:
+    """The results of these genes, of which the filter may have left some out."""
+    tested = pd.Index(X[X.dims[1]].to_numpy())
+    if not (chosen := tested.isin(ids)).any():
+        raise BigexError(
+            f"The filter left out every chosen gene: {name_some(ids)}. Lower --min-count "
+            "(min_count= in Python) to test genes that are hardly expressed."
         )
-    elif subjects and not _adjusts_for(cohort, subjects.codes[cohort.rows]):
-        warnings.append(
-            f"Some samples share their {subjects.name!r}, and {cohort.by.name!r} varies among "
-            f"them. To pair them, pass --covariates {subjects.name} (covariates= in Python)."
-        )
-    is_lone = (question.sizes == 1) & (np.abs(question.weights) >= 0.5).any(axis=0)
-    if is_linear and is_lone.any():
-        warnings.append(
-            f"{name_some(question.by.levels[is_lone])}: a class of one sample is too small to "
-            "stand for others. Its results describe that sample alone."
-        )
-    return _said(warnings)
-
-
-def _adjusts_for(cohort: Cohort, subjects: Any) -> bool:
-    """Whether some covariate tells all the subjects apart."""
-    return any(
-        len(term.levels) and pd.Series(subjects).groupby(term.codes).nunique().max() == 1
-        for term in cohort.covariates
-    )
-
-
-def _said(warnings: list[str]) -> list[str]:
-    for warning in warnings:
-        say(warning)
-    return warnings
+    if len(lost := ids[~pd.Index(ids).isin(tested)]):
+        say(f"The filter left out {len(lost):,} of the chosen genes: {name_some(lost)}.")
+    say(f"The p-values are adjusted among the {chosen.sum():,} chosen genes that are listed.")
+    return {name: values[:, chosen] for name, values in columns.items()}, X[:, chosen]

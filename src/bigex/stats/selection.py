@@ -60,7 +60,7 @@ def select(
     }
     kept = {dim: np.ones(len(table), bool) for dim, table in tables.items()}
     if gene_lists:
-        kept[X.dims[1]] = _listed(tables[X.dims[1]], gene_lists)
+        kept[X.dims[1]] = listed_among(tables[X.dims[1]], gene_lists)
     for condition in where:
         name, sign, text = _parsed(condition, list(columns))
         dim, column = columns[name]
@@ -75,7 +75,8 @@ def select(
     return X
 
 
-def _listed(genes: pd.DataFrame, lists: Sequence[Sequence[str]]) -> Mask:
+def listed_among(genes: pd.DataFrame, lists: Sequence[Sequence[str]]) -> Mask:
+    """The genes that the best of these lists names."""
     tried = [(names, find_genes(genes, names)) for names in lists]
     names, found = max(tried, key=lambda pair: sum(map(bool, pair[1])))
     if not any(found):
