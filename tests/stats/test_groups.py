@@ -158,3 +158,18 @@ def test_genes_are_chosen_by_symbol_and_a_panel_is_pointed_out(caplog):
     assert list(bx.differential_expression(counts, COLUMNS["rin"], genes=[5]).index) == [5]
     with pytest.raises(bx.BigexError, match="left out every chosen gene: 'g0'"):
         bx.differential_expression(X, "rin", genes="S0")
+
+
+def test_a_contrast_between_subjects_counts_each_once(caplog):
+    patient = np.repeat(range(6), 4)
+    group = np.char.add(np.where(patient < 3, "ill", "well"), np.tile(list("0011"), 6))
+    X = cohort(patient=patient, group=group)
+    table = bx.differential_expression(X, "group", contrast="ill0 - well0")
+    means = VALUES.reshape(12, 2, -1).mean(axis=1)
+    assert_allclose(table, bx.differential_expression(means, group[::2], contrast="ill0 - well0"))
+
+    bx.differential_expression(X, "group", contrast="(ill0 + ill1)/2 - (well0 + well1)/2")
+    assert "p-values can be far too small" in caplog.text
+    assert "--covariates" not in caplog.text
+    bx.differential_expression(X, "group", contrast="(ill1 - ill0) - (well1 - well0)")
+    assert "--covariates patient" in caplog.text

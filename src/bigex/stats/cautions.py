@@ -1,7 +1,5 @@
 """What a reader of a test's results must be told. Each is said, and kept for the report."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -9,6 +7,8 @@ from bigex.errors import name_some
 from bigex.progress import say
 from bigex.stats.groups import Cohort
 from bigex.stats.questions import Question
+from bigex.steps.design import Design, Term
+from bigex.steps.ids import Rows
 
 #: Fewer genes than this are a panel, which is often chosen because its genes change.
 PANEL = 500
@@ -24,10 +24,7 @@ def remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> li
             "--groups none (groups='none' in Python) would keep them apart."
         )
     elif subjects and not _adjusts_for(cohort, subjects.codes[cohort.rows]):
-        warnings.append(
-            f"Some samples share their {subjects.name!r}, and {cohort.by.name!r} varies among "
-            f"them. To pair them, pass --covariates {subjects.name} (covariates= in Python)."
-        )
+        warnings += _unpaired(subjects.name, subjects.codes[cohort.rows], question)
     is_lone = (question.sizes == 1) & (np.abs(question.weights) >= 0.5).any(axis=0)
     if is_linear and is_lone.any():
         warnings.append(
@@ -47,7 +44,23 @@ def remark_on_panel(n_genes: int) -> list[str]:
     return said([warning] * (n_genes < PANEL))
 
 
-def _adjusts_for(cohort: Cohort, subjects: Any) -> bool:
+def _unpaired(name: str, subjects: Rows, question: Question) -> list[str]:
+    by, is_compared = question.by, question.weights[:, question.codes].any(axis=0)
+    if not pd.Index(subjects[is_compared]).has_duplicates:
+        return []
+    if Design([by, Term.of(name, subjects, as_classes=True)]).estimates(by, question.weights):
+        return [
+            f"Some samples share their {name!r}, and {by.name!r} varies among them. To pair them, "
+            f"pass --covariates {name} (covariates= in Python)."
+        ]
+    return [
+        f"This compares one {name!r} with another, yet counts the several samples of each as "
+        "independent, so the p-values can be far too small. Test a label that is the same within "
+        f"each {name!r}, or two classes at a time."
+    ]
+
+
+def _adjusts_for(cohort: Cohort, subjects: Rows) -> bool:
     """Whether some covariate tells all the subjects apart."""
     return any(
         len(term.levels) and pd.Series(subjects).groupby(term.codes).nunique().max() == 1

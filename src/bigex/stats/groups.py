@@ -80,11 +80,13 @@ def find_cohort(
 
     if isinstance(groups, str) and groups == "auto" and names_subject(label.name):
         groups = None
-    labels: Any = np.where(np.isin(np.arange(n), rows), label.values, np.nan)
-    labels = pd.Categorical(labels) if len(label.levels) else labels
     if isinstance(groups, str) and groups.casefold() not in ("auto", "none"):
         groups = _annotation(data, groups)
-    subjects = find_subjects(data.original, labels, groups)
+    subjects = _subjects(data, label, rows, groups)
+    if named[2] is not None and subjects and not subjects.share_label:
+        # A contrast may be between subjects, though its label varies within them elsewhere.
+        compared = _subjects(data, label, rows[np.isin(label.values[rows], required)], groups)
+        subjects = compared if compared and compared.share_label else subjects
     n_incomplete = int(np.count_nonzero(chosen)) - len(rows)
     kept = [term.take(rows) for term in terms]
     cohort = Cohort(rows, label.take(rows), kept, int(n_unlabelled), n_incomplete, subjects)
@@ -99,6 +101,13 @@ def remark_on_spellings(classes: Array) -> None:
             f"{name_some(sorted(alike, key=str.casefold))} differ only in letter case, and count "
             "as different classes. If they are not, correct the sample table and convert again."
         )
+
+
+def _subjects(data: Labelled, label: Term, rows: Rows, groups: Any) -> Subjects | None:
+    labels: Any = np.full(len(label.values), np.nan)
+    labels[rows] = label.values[rows]
+    labels = pd.Categorical(labels) if len(label.levels) else labels
+    return find_subjects(data.original, labels, groups)
 
 
 def _name(given: Any, default: str) -> str:
