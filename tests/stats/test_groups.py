@@ -173,3 +173,20 @@ def test_a_contrast_between_subjects_counts_each_once(caplog):
     assert "--covariates" not in caplog.text
     bx.differential_expression(X, "group", contrast="(ill1 - ill0) - (well1 - well0)")
     assert "--covariates patient" in caplog.text
+
+
+def test_z_scores_with_an_outlier_are_not_taken_for_intensities():
+    scores = VALUES - 8
+    scores[0, 0] = 80
+    with pytest.raises(bx.BigexError, match=r"of the values are negative.*--scale log"):
+        bx.differential_expression(cohort(scores), "status")
+    for scale in ("log", "linear"):
+        table = bx.differential_expression(cohort(scores), "status", scale=scale)
+        assert table.attrs["scale"] == scale
+
+
+@pytest.mark.parametrize("shift", [np.ones(600), np.zeros(600), np.resize([1, 1, -1], 600)])
+def test_logs_with_depth_left_in_are_pointed_out(shift, caplog):
+    noise = np.random.default_rng(0).normal(8, 0.3, (24, 600))
+    bx.differential_expression(noise + np.outer(PATIENT < 4, shift), COLUMNS["status"])
+    assert ("nearly all in one direction" in caplog.text) == (shift == 1).all()

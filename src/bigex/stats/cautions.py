@@ -7,11 +7,14 @@ from bigex.errors import name_some
 from bigex.progress import say
 from bigex.stats.groups import Cohort
 from bigex.stats.questions import Question
+from bigex.stats.tables import Columns
 from bigex.steps.design import Design, Term
 from bigex.steps.ids import Rows
 
 #: Fewer genes than this are a panel, which is often chosen because its genes change.
 PANEL = 500
+#: Samples look unnormalized if this share of the genes has p below 0.01, nearly all in one way.
+MANY, NEARLY_ALL = 0.1, 0.95
 
 
 def remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> list[str]:
@@ -42,6 +45,21 @@ def remark_on_panel(n_genes: int) -> list[str]:
         "--keep-genes (genes= in Python)."
     )
     return said([warning] * (n_genes < PANEL))
+
+
+def remark_on_shift(columns: Columns, question: Question) -> list[str]:
+    """For log values, which are tested as they are, though they may be logs of raw counts."""
+    if question.kind == "joint" or columns["p_value"].shape[1] < PANEL:
+        return []
+    found, is_up = columns["p_value"] < 0.01, columns["log2_fold_change"] > 0
+    one_way = np.maximum((found & is_up).mean(axis=1), (found & ~is_up).mean(axis=1))
+    shifted = np.flatnonzero(one_way > np.maximum(MANY, NEARLY_ALL * found.mean(axis=1)))
+    warning = (
+        f"For {name_some([question.titles[at] for at in shifted])}, many genes change and nearly "
+        "all in one direction, as when samples are not normalized. If these are logarithms of "
+        "raw counts or intensities, test those instead, or pass --recipe logged."
+    )
+    return said([warning] * bool(len(shifted)))
 
 
 def _unpaired(name: str, subjects: Rows, question: Question) -> list[str]:

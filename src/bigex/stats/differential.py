@@ -12,7 +12,7 @@ from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array
 from bigex.progress import say
-from bigex.stats.cautions import remark_on_panel, remark_on_samples, said
+from bigex.stats.cautions import remark_on_panel, remark_on_samples, remark_on_shift, said
 from bigex.stats.groups import Cohort, find_cohort, listed_covariates
 from bigex.stats.limma import Trend, checked_design, limma_trend, voom
 from bigex.stats.preparation import as_data_array, expressed, pool_samples
@@ -163,7 +163,8 @@ def analyse(
     warnings = remark_on_samples(cohort, question, design is not None)
     warnings += [] if stored == "log" else remark_on_panel(data.values.shape[1])
     X = X if cohort.units is None else pool_samples(X, cohort.units, held)
-    X = X if held == "log" else expressed(X, question.codes, held, min_count)
+    if held != "log":
+        X = expressed(X, question.codes, held, min_count, is_guess=scale is None)
     require_room(X, question)
     terms = " + ".join(map(str, [cohort.by, *cohort.covariates]))
     say(f"Testing {X.shape[1]:,} of {data.values.shape[1]:,} genes by {METHODS[method]}: {terms}.")
@@ -178,6 +179,7 @@ def analyse(
         columns, trend = voom(unwrap(X), tmm.library_sizes_ * tmm.norm_factors_, design, question)
     else:
         columns, trend = limma_trend(unwrap(X), design, question)
+    warnings += remark_on_shift(columns, question) if held == "log" else []
     if wanted is not None:
         columns, X = _only(wanted, columns, X)
     table = as_table(columns, X, question)

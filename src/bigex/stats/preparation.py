@@ -8,6 +8,7 @@ import xarray as xr
 
 from bigex.engine.bands import collect
 from bigex.engine.genes import stage_transposed
+from bigex.errors import BigexError
 from bigex.kernels.counts import MILLION
 from bigex.kernels.depths import floored_sizes
 from bigex.kernels.least_squares import indicators_of
@@ -22,6 +23,8 @@ from bigex.steps.values import Clip
 #: Linear values are filtered as if they were counts in libraries of this size. At the default
 #: ``min_count``, a gene must then reach one part in a million.
 NOMINAL_LIBRARY = 10 * MILLION
+#: With a larger share of negative values, a matrix is more likely centred than linear.
+CENTRED = 0.4
 
 
 def as_data_array(data: Labelled, rows: Rows) -> xr.DataArray:
@@ -49,11 +52,19 @@ def pool_samples(X: xr.DataArray, units: Rows, scale: Scale) -> xr.DataArray:
     return pooled
 
 
-def expressed(X: xr.DataArray, classes: Rows, scale: Scale, min_count: float) -> xr.DataArray:
+def expressed(
+    X: xr.DataArray, classes: Rows, scale: Scale, min_count: float, *, is_guess: bool
+) -> xr.DataArray:
     """The genes worth testing in counts or linear values, with negative intensities floored."""
     if scale == "linear":
         with doing("Measuring the samples"):
             sizes, negative = collect(unwrap(X).map(floored_sizes, width=2, dtype=float)).T
+        if is_guess and negative.sum() > CENTRED * X.size:
+            raise BigexError(
+                f"{negative.sum() / X.size:.0%} of the values are negative, as in z-scores or log "
+                "ratios, but some are too large for logarithms. Pass --scale log (scale= in "
+                "Python) to test them as they are, or --scale linear if they are intensities."
+            )
         if count := int(negative.sum()):
             say(f"Raised {count:,} negative values to 0, which is {count / X.size:.1%} of all.")
             X = Clip(min=0).transform(X)
