@@ -190,3 +190,17 @@ def test_logs_with_depth_left_in_are_pointed_out(shift, caplog):
     noise = np.random.default_rng(0).normal(8, 0.3, (24, 600))
     bx.differential_expression(noise + np.outer(PATIENT < 4, shift), COLUMNS["status"])
     assert ("nearly all in one direction" in caplog.text) == (shift == 1).all()
+
+
+def test_slips_in_a_sample_table_are_pointed_out(caplog):
+    years = np.array(["90+", *map(str, 30 + np.arange(23) % 14)], object)
+    X = cohort(years=years, sex=np.resize(["M", "F", "F", "m"], 24))
+    bx.differential_expression(X, "rin", covariates=["years", "sex"])
+    assert "'years' holds text, such as '90+', so each of its numbers" in caplog.text
+    assert "'M', 'm' differ only in letter case" in caplog.text
+
+
+def test_principal_components_as_covariates():
+    scores = bx.PCA(2).fit_transform(X := cohort().compute())
+    expected = bx.differential_expression(X, "status", covariates=scores.to_numpy())
+    assert_allclose(bx.differential_expression(X, "status", covariates=scores[::-1]), expected)

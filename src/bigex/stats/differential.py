@@ -160,7 +160,7 @@ def analyse(
     if method == "voom":
         require_scale(held, ["counts"], "voom", "Leave out the method, or the recipe.")
     X = to_logs(X, stored) if to_logs else X
-    warnings = remark_on_samples(cohort, question, design is not None)
+    warnings = cohort.warnings + remark_on_samples(cohort, question, design is not None)
     warnings += [] if stored == "log" else remark_on_panel(data.values.shape[1])
     X = X if cohort.units is None else pool_samples(X, cohort.units, held)
     if held != "log":

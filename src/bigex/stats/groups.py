@@ -12,13 +12,13 @@ from bigex.errors import BigexError, name_some
 from bigex.kernels import Array
 from bigex.kernels.least_squares import indicators_of
 from bigex.progress import say
-from bigex.stats.kinds import is_measurement
 from bigex.stats.questions import named_classes
 from bigex.stats.subjects import DONOR, Subjects, donors_in_ids, find_subjects
 from bigex.steps.annotations import in_sample_order
 from bigex.steps.design import Term
 from bigex.steps.ids import Rows, index_along
-from bigex.steps.labelled import Labelled
+from bigex.steps.kinds import MOST_CODES, is_measurement
+from bigex.steps.labelled import Labelled, samples_first
 from bigex.vocabulary import names_classes, names_subject
 
 
@@ -34,6 +34,7 @@ class Cohort:
     covariates: list[Term]
     n_unlabelled: int
     n_incomplete: int
+    warnings: list[str]
     subjects: Subjects | None = None
     units: Rows | None = None
 
@@ -51,6 +52,8 @@ def listed_covariates(covariates: Any) -> list[tuple[str, Any]]:
     """Each covariate's name, and what gives its values: that name, or else the values."""
     if isinstance(covariates, np.ndarray) and covariates.dtype.kind in "biuf":
         covariates = list(np.atleast_2d(covariates.T))  # a column for each, as in a design matrix
+    if isinstance(covariates, xr.DataArray) and covariates.ndim == 2:
+        covariates = samples_first(covariates).to_pandas()
     if isinstance(covariates, Mapping | pd.DataFrame):
         return [(str(name), values) for name, values in covariates.items()]
     if isinstance(covariates, str | pd.Series | xr.DataArray):
@@ -72,7 +75,7 @@ def find_cohort(
     if n_unlabelled := n - np.count_nonzero(chosen):
         say(f"Left out {n_unlabelled:,} of {n:,} samples, which have no label.")
     _require_variety(label, chosen)
-    remark_on_spellings(label.levels)
+    warnings = [warning for term in (label, *terms) for warning in _remark_on_classes(term)]
     required = named_classes(label, *named)
     if named[1] is not None:
         chosen &= np.isin(label.values, required)
@@ -89,18 +92,38 @@ def find_cohort(
         subjects = compared if compared and compared.share_label else subjects
     n_incomplete = int(np.count_nonzero(chosen)) - len(rows)
     kept = [term.take(rows) for term in terms]
-    cohort = Cohort(rows, label.take(rows), kept, int(n_unlabelled), n_incomplete, subjects)
+    cohort = Cohort(
+        rows, label.take(rows), kept, int(n_unlabelled), n_incomplete, warnings, subjects
+    )
     return cohort.pooled() if subjects and subjects.share_label else cohort
 
 
-def remark_on_spellings(classes: Array) -> None:
+def remark_on_spellings(classes: Array) -> list[str]:
     """Point out classes such as Tumor and tumor. They stay apart, as Aa and aa must."""
     names = pd.Series(classes).astype(str)
-    if len(alike := names[names.str.casefold().duplicated(keep=False)]):
-        say(
-            f"{name_some(sorted(alike, key=str.casefold))} differ only in letter case, and count "
-            "as different classes. If they are not, correct the sample table and convert again."
+    if not len(alike := names[names.str.casefold().duplicated(keep=False)]):
+        return []
+    warning = (
+        f"{name_some(sorted(alike, key=str.casefold))} differ only in letter case, and count as "
+        "different classes. If they are not, correct them with `bigex annotate`."
+    )
+    say(warning)
+    return [warning]
+
+
+def _remark_on_classes(term: Term) -> list[str]:
+    """Point out slips in a sample table. One age of ``90+`` makes a class of every age."""
+    warnings, levels = remark_on_spellings(term.levels), pd.Series(term.levels)
+    is_text = pd.to_numeric(levels, errors="coerce").isna()
+    is_numeric = (~is_text).sum() > max(MOST_CODES, is_text.sum())
+    if is_numeric and term.levels.dtype == object and not names_classes(term.name):
+        cause = f", such as {name_some(levels[is_text])}" if is_text.any() else ""
+        warnings.append(
+            f"{term.name!r} holds text{cause}, so each of its numbers counts as a class. For a "
+            "slope, replace the whole column by one of numbers, with `bigex annotate`."
         )
+        say(warnings[-1])
+    return warnings
 
 
 def _subjects(data: Labelled, label: Term, rows: Rows, groups: Any) -> Subjects | None:
