@@ -79,3 +79,21 @@ def test_a_condition_may_be_on_the_genes(X, caplog):
 def test_what_is_no_selection(X, where, message):
     with pytest.raises(bx.BigexError, match=message):
         select(X, where)
+
+
+def test_dates_that_a_sample_table_gave_as_text(X):
+    days = np.array(["2024-01-31", "2024-02-01", np.nan, "2023-12-01 10:30", "2024-11-01"], object)
+    chosen = select(X.assign_coords(day=("sample", days)), ["day>2024-01-31"])
+    assert list(chosen["sample"].values) == ["s1", "s4"]
+
+
+def test_a_symbol_will_do_for_a_gene(X):
+    X = X.assign_coords(symbol=("gene", ["TP53", "XIST", "MYC"]))
+    assert list(select(X, ["gene=myc,g0"])["symbol"].values) == ["TP53", "MYC"]
+    assert list(select(X, ["gene!=XIST"])["symbol"].values) == ["TP53", "MYC"]
+
+
+@pytest.mark.parametrize(("where", "is_said"), [("sex=M", 1), ("sex!=M", 1), ("sex=M,m", 0)])
+def test_a_value_in_another_letter_case_is_pointed_out(X, where, is_said, caplog):
+    select(X.assign_coords(sex=("sample", np.array(list("MFmFM"), object))), [where])
+    assert caplog.text.count("'sex' also has 'm'") == is_said

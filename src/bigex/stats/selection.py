@@ -4,6 +4,7 @@ import csv
 import operator
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from bigex.steps.tables import table_of
 Mask = NDArray[np.bool_]
 
 _SIGN = r"\s*(==|!=|>=|<=|=|>|<)\s*"
+_DATE = r"\d{4}-\d\d-\d\d"
 _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -64,7 +66,8 @@ def select(
     for condition in where:
         name, sign, text = _parsed(condition, list(columns))
         dim, column = columns[name]
-        kept[dim] &= (meeting := _meets(column.rename(name), sign, text))
+        genes = tables[dim] if name == X.dims[1] else None
+        kept[dim] &= (meeting := _meets(column.rename(name), sign, text, genes))
         if not kept[dim].any():
             others = " together with what comes before it" * bool(meeting.any())
             raise BigexError(f"No {dim} meets {condition!r}{others}. {_extent(column, name)}")
@@ -105,19 +108,22 @@ def _parsed(condition: str, known: list[str]) -> tuple[str, str, str]:
     )
 
 
-def _meets(column: pd.Series, sign: str, text: str) -> Mask:
+def _meets(column: pd.Series, sign: str, text: str, genes: pd.DataFrame | None) -> Mask:
+    """If the column holds the ids of ``genes``, their symbols will do too."""
     if sign in _ORDERS:
-        column = _as_numbers(column, sign)
+        column = _in_order(column, sign)
         return np.asarray(_ORDERS[sign](column, _value(column, text)))
     texts = column.astype(object).map(as_text, na_action="ignore")
     whole = (texts == text).any() or not text
     listed = (
         [text] if whole else next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
     )
-    meeting = np.zeros(len(column), bool)
-    for entry in map(str.strip, listed):
+    entries, meeting = [entry.strip() for entry in listed], np.zeros(len(column), bool)
+    for entry in entries:
         if not (equal := texts == entry).any():
-            if entry.casefold() in _MISSING:
+            if genes is not None and (found := find_genes(genes, [entry])[0]):
+                equal.iloc[found] = True
+            elif entry.casefold() in _MISSING:
                 equal = column.isna()
             elif column.dtype == object or not (equal := column == _value(column, entry)).any():
                 raise BigexError(
@@ -125,12 +131,22 @@ def _meets(column: pd.Series, sign: str, text: str) -> Mask:
                     f"{suggest(entry, texts.dropna().unique())}"
                 )
         meeting |= equal.to_numpy()
+    folded = {entry.casefold() for entry in entries}
+    if alike := [own for own in texts[~meeting].dropna().unique() if own.casefold() in folded]:
+        say(
+            f"{column.name!r} also has {name_some(alike)}, in another letter case, which counts as "
+            "another value. List both if they are the same."
+        )
     return ~meeting if sign == "!=" else meeting
 
 
-def _as_numbers(column: pd.Series, sign: str) -> pd.Series:
+def _in_order(column: pd.Series, sign: str) -> pd.Series:
+    """Text as numbers or as dates, which a sample table gives as text."""
     if column.dtype != object:
         return column
+    if column.dropna().astype(str).str.match(_DATE).all():
+        with suppress(ValueError):
+            return pd.to_datetime(column, format="ISO8601", utc=True).dt.tz_localize(None)
     numbers = pd.to_numeric(column, errors="coerce")
     if len(text := column[numbers.isna() & column.notna()].unique()):
         raise BigexError(
