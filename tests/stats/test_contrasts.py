@@ -44,3 +44,9 @@ def test_names_may_hold_any_sign(text, weights):
 def test_mistakes(contrast, message):
     with pytest.raises(BigexError, match=message):
         weights_of(contrast, BY)
+
+
+@pytest.mark.parametrize("text", ["dose=10 - dose=0", "dose=10–dose=0", "dose=0=-1,dose=10=1"])
+def test_names_that_look_like_weights(text):
+    by = Term.of("group", ["dose=0", "dose=10"], as_classes=True)
+    assert list(weights_of(text, by)) == [-1, 1]

@@ -40,7 +40,7 @@ def weights_of(contrast: Any, by: Term) -> Array:
     >>> weights_of("Basal - old - (LP + ML)/2", by), weights_of({"LP": 1, "ML": -1}, by)
     (array([ 1. , -0.5, -0.5]), array([ 0.,  1., -1.]))
     """
-    if isinstance(contrast, str) and _WEIGHT.sub("", contrast):
+    if isinstance(contrast, str) and not _lists_weights(contrast, by):
         weights = _evaluate(contrast, by)
     else:
         weights = np.zeros(len(by.levels))
@@ -65,6 +65,13 @@ def spelled(weights: Array, by: Term) -> str:
     )
 
 
+def _lists_weights(text: str, by: Term) -> bool:
+    """Whether it is like ``A=1,B=-1``. A class may be called ``dose=10``, so look past names."""
+    for name in sorted(map(as_text, by.levels), key=len, reverse=True):
+        text = text.replace(name, "name") if "=" in name else text
+    return not _WEIGHT.sub("", text)
+
+
 def _pairs(contrast: Any) -> list[tuple[Any, float]]:
     if isinstance(contrast, str):
         found = _WEIGHT.findall(contrast)
@@ -83,13 +90,13 @@ def _evaluate(text: str, by: Term) -> Array:
     token = re.compile(
         rf"\s*(?:(?P<factor>/\s*{_NUMBER}|{_NUMBER}\s*\*|\*\s*{_NUMBER}(?![\w.]))"
         rf"|(?P<name>{'|'.join(map(re.escape, names))})(?![\w.])"
-        r"|(?P<sign>[-+−()])|(?P<other>[^-+−()*/]+|.))"
+        r"|(?P<sign>[-+−–()])|(?P<other>[^-+−–()*/]+|.))"
     )
     code = []
     for found in token.finditer(text.strip()):
         name = found["name"] or found["other"]
         place = name and f"c{position_of(name.strip(), by, 'contrast')}"
-        code.append(place or found[0].strip().replace("−", "-"))
+        code.append(place or re.sub("[−–]", "-", found[0].strip()))
     try:
         with np.errstate(all="ignore"):
             return np.asarray(_value(ast.parse(" ".join(code), mode="eval").body, len(by.levels)))
