@@ -160,3 +160,13 @@ def test_genes_are_named_by_id_or_symbol():
         bx.correlate(X.drop_vars("Description"), "TP53")
     with pytest.raises(bx.BigexError, match="Did you mean 'spearman'"):
         bx.correlate(X, "TP53", method="Spearmann")
+
+
+@pytest.mark.parametrize(
+    ("values", "how"), [([2.5, 7], "sum"), ([2.5, 7], "mean"), ([2.5, 70], "sum")]
+)
+def test_a_sum_of_logs_is_pointed_out(values, how, tmp_path, caplog):
+    X = labelled(np.array([values] * 2)).assign_coords(donor=("sample", ["a", "a"]))
+    bx.write(X, tmp_path / "x.zarr")
+    bx.aggregate(bx.open(tmp_path / "x.zarr"), "donor", how)
+    assert ("no total of expression" in caplog.text) == (how == "sum" and max(values) < 50)

@@ -18,6 +18,7 @@ from bigex.progress import say
 from bigex.steps.ids import Rows, as_text
 from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.tables import annotations_of, ids_of, with_new_axis
+from bigex.store.chunks import recorded_scale
 from bigex.store.source import Axis
 
 #: Stands between a group's values in its id, where it has several.
@@ -72,6 +73,11 @@ def aggregate(X: Any, by: str | Sequence[str], how: str = "mean") -> xr.DataArra
     keys = [columns[name] if name in columns else ids_of(data, axis).to_numpy() for name in names]
     codes, groups = _groups(dict(zip(names, keys, strict=True)), columns, axis)
 
+    if how == "sum" and recorded_scale(data.values) == "log":
+        say(
+            "The matrix holds log values, whose sum is no total of expression. Take their mean, or "
+            "add up the counts."
+        )
     # Sums of counts soon pass the whole numbers that float32 holds.
     dtype = np.float64 if how in ("sum", "var") else data.values.dtype
     if axis == "sample":
