@@ -204,3 +204,12 @@ def test_principal_components_as_covariates():
     scores = bx.PCA(2).fit_transform(X := cohort().compute())
     expected = bx.differential_expression(X, "status", covariates=scores.to_numpy())
     assert_allclose(bx.differential_expression(X, "status", covariates=scores[::-1]), expected)
+
+
+def test_numbered_pairs_are_classes_once_named_as_the_subject():
+    values, pair = np.tile(VALUES, (2, 1)) ** np.c_[np.linspace(1, 1.1, 48)], np.arange(48) // 2
+    X = labelled(values).assign_coords(pair=("sample", pair), dex=("sample", ["t", "u"] * 24))
+    expected = bx.differential_expression(X, "dex", covariates={"named": pair.astype(str)})
+    assert_allclose(
+        bx.differential_expression(X, "dex", covariates="pair", groups="pair"), expected
+    )
