@@ -148,3 +148,68 @@ def test_a_design_that_cannot_answer_is_refused_before_reading(by, options, mess
     with pytest.raises(bx.BigexError, match=message):
         bx.differential_expression(X, by, **options)
     assert source.passes == 0
+
+
+def test_genes_are_chosen_by_symbol_and_a_panel_is_pointed_out(caplog):
+    counts = np.round(2**VALUES) * (np.arange(40) > 0)
+    X = cohort(counts).assign_coords(symbol=("gene", [f"S{n}" for n in range(40)]))
+    assert list(bx.differential_expression(X, "rin", genes=["s7", "g3"]).index) == ["g3", "g7"]
+    assert "Library sizes come from only 40 genes" in caplog.text
+    assert list(bx.differential_expression(counts, COLUMNS["rin"], genes=[5]).index) == [5]
+    with pytest.raises(bx.BigexError, match="left out every chosen gene: 'g0'"):
+        bx.differential_expression(X, "rin", genes="S0")
+
+
+def test_a_contrast_between_subjects_counts_each_once(caplog):
+    patient = np.repeat(range(6), 4)
+    group = np.char.add(np.where(patient < 3, "ill", "well"), np.tile(list("0011"), 6))
+    X = cohort(patient=patient, group=group)
+    table = bx.differential_expression(X, "group", contrast="ill0 - well0")
+    means = VALUES.reshape(12, 2, -1).mean(axis=1)
+    assert_allclose(table, bx.differential_expression(means, group[::2], contrast="ill0 - well0"))
+
+    bx.differential_expression(X, "group", contrast="(ill0 + ill1)/2 - (well0 + well1)/2")
+    assert "p-values can be far too small" in caplog.text
+    assert "--covariates" not in caplog.text
+    bx.differential_expression(X, "group", contrast="(ill1 - ill0) - (well1 - well0)")
+    assert "--covariates patient" in caplog.text
+
+
+def test_z_scores_with_an_outlier_are_not_taken_for_intensities():
+    scores = VALUES - 8
+    scores[0, 0] = 80
+    with pytest.raises(bx.BigexError, match=r"of the values are negative.*--scale log"):
+        bx.differential_expression(cohort(scores), "status")
+    for scale in ("log", "linear"):
+        table = bx.differential_expression(cohort(scores), "status", scale=scale)
+        assert table.attrs["scale"] == scale
+
+
+@pytest.mark.parametrize("shift", [np.ones(600), np.zeros(600), np.resize([1, 1, -1], 600)])
+def test_logs_with_depth_left_in_are_pointed_out(shift, caplog):
+    noise = np.random.default_rng(0).normal(8, 0.3, (24, 600))
+    bx.differential_expression(noise + np.outer(PATIENT < 4, shift), COLUMNS["status"])
+    assert ("nearly all in one direction" in caplog.text) == (shift == 1).all()
+
+
+def test_slips_in_a_sample_table_are_pointed_out(caplog):
+    years = np.array(["90+", *map(str, 30 + np.arange(23) % 14)], object)
+    X = cohort(years=years, sex=np.resize(["M", "F", "F", "m"], 24))
+    bx.differential_expression(X, "rin", covariates=["years", "sex"])
+    assert "'years' holds text, such as '90+', so each of its numbers" in caplog.text
+    assert "'M', 'm' differ only in letter case" in caplog.text
+
+
+def test_principal_components_as_covariates():
+    scores = bx.PCA(2).fit_transform(X := cohort().compute())
+    expected = bx.differential_expression(X, "status", covariates=scores.to_numpy())
+    assert_allclose(bx.differential_expression(X, "status", covariates=scores[::-1]), expected)
+
+
+def test_numbered_pairs_are_classes_once_named_as_the_subject():
+    values, pair = np.tile(VALUES, (2, 1)) ** np.c_[np.linspace(1, 1.1, 48)], np.arange(48) // 2
+    X = labelled(values).assign_coords(pair=("sample", pair), dex=("sample", ["t", "u"] * 24))
+    expected = bx.differential_expression(X, "dex", covariates={"named": pair.astype(str)})
+    assert_allclose(
+        bx.differential_expression(X, "dex", covariates="pair", groups="pair"), expected
+    )
