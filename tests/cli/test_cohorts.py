@@ -144,7 +144,7 @@ def test_every_command_that_reads_a_store_selects():
     for words, result in [
         ("classify {} --label status --no-report --cv 2 --out {}", "/predictions.tsv"),
         ("predict whole-classify/model {} --out {}.tsv", ".tsv"),
-        ("transform {} {}.tsv --recipe tmm", ".tsv"),
+        ("transform {} {}.tsv --recipe log2", ".tsv"),
     ]:
         whole, part = (f"{name}-{words.split()[0]}" for name in ("whole", "part"))
         shell(words.format("north.zarr", whole))
@@ -214,3 +214,17 @@ def test_montgomery_and_pickrell_are_merged_corrected_and_classified(data):
     shell("classify both.zarr --label gender --batch study --no-report --out r")
     predictions = table("r/predictions.tsv")
     assert (predictions["label"] == predictions["predicted"]).mean() > 0.8  # the majority is 0.57
+
+
+def test_chosen_genes_are_normalized_by_all(tmp_path):
+    (tmp_path / "genes.txt").write_text("\n".join(f"SYM{n}" for n in range(10)))
+    shell("transform x.zarr whole.zarr --recipe tmm")
+    shell("transform x.zarr panel.zarr --recipe tmm --keep-genes genes.txt")
+    panel = bx.open("panel.zarr")
+    assert 0 < panel.shape[1] <= 20
+    assert_array_equal(panel, bx.open("whole.zarr").sel(gene=panel["gene"]))
+
+
+def test_several_gene_sets_are_refused(tmp_path):
+    (tmp_path / "sets.gmt").write_text("one\tna\tSYM1\tSYM2\ntwo\tna\tSYM3\tSYM4\n")
+    assert "several gene sets" in refusal("info x.zarr --genes --keep-genes sets.gmt")

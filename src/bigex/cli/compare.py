@@ -5,7 +5,6 @@ import shlex
 import sys
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
 
 import click
 
@@ -102,7 +101,7 @@ def compare(
     from bigex.store.atomic import replacing_file
     from bigex.store.location import redact
 
-    (X, genes), to_logs = _chosen(store, selection), None
+    (X, genes), to_logs = selection.open_with_every_gene(store), None
     if recipe is not None:
         from bigex.learning.comparison import for_testing, logs_by
         from bigex.learning.recipes import load_recipe
@@ -126,14 +125,3 @@ def compare(
             page.write_bytes(render(result, redact(store), recipe, command))
     click.echo(summarize(result.table, result.question).to_string(index=False))
     click.echo(f"\nThe counts are of genes with p_adjusted below {LEVEL}.")
-
-
-def _chosen(store: str, selection: Selection) -> tuple[Any, Any]:
-    """The chosen samples with every gene, as library sizes need, and the ids of any chosen."""
-    from bigex.store.reading import open_store
-
-    part = selection.apply(X := open_store(store))
-    samples, genes = X.dims
-    if part.shape[1] == X.shape[1]:
-        return part, None
-    return X.sel({samples: part[samples].to_numpy()}), part[genes]

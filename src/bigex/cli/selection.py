@@ -32,6 +32,14 @@ class Selection:
 
         return self.apply(open_store(store))
 
+    def open_with_every_gene(self, store: str) -> tuple["xr.DataArray", Any]:
+        """The chosen samples with every gene, as library sizes need, and the ids of any chosen."""
+        part = self.apply(X := EVERYTHING.open(store))
+        samples, genes = X.dims
+        if part.shape[1] == X.shape[1]:
+            return part, None
+        return X.sel({samples: part[samples].to_numpy()}), part[genes]
+
     def apply(self, X: "xr.DataArray") -> "xr.DataArray":
         if not self:
             return X
@@ -90,6 +98,8 @@ def _lists(path: str) -> list[list[str]]:
         return [X[X.dims[1]].to_numpy().tolist()]
     lists = []
     for table in read_tables(path, "gene", None, []):
+        if len(table.frame) and ".gmt" in path.lower():
+            raise BigexError(f"{path} holds several gene sets. Give a file with only one of them.")
         for top, keys in zip(table.top, table.keys, strict=False):
             lists.append(keys if names_ids(top) else [top, *keys])
         if not len(table.frame) and len(table.top) > 1:  # all on one line

@@ -50,10 +50,10 @@ def transform(
 
     if keep and batch is None:
         raise click.UsageError("--keep needs --batch. To keep some genes, pass --keep-genes.")
-    X, steps = selection.open(store), load_recipe(recipe)
+    (X, genes), steps = selection.open_with_every_gene(store), load_recipe(recipe)
     check_destination(dest, overwrite=overwrite)
     labels = None if label is None else per_sample(X, label)
     scale = decide_scale(X, scale)
     if batch is not None:
         steps = with_combat(steps, X, batch, keep=keep)
-    write(steps.transform(X, labels, scale=scale), dest, overwrite=overwrite)
+    write(steps.transform(X, labels, scale=scale, genes=genes), dest, overwrite=overwrite)

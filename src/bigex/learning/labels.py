@@ -11,10 +11,9 @@ from bigex.errors import BigexError, name_some, suggest
 from bigex.learning.splitter import Splitter
 from bigex.progress import say
 from bigex.stats.groups import remark_on_spellings
-from bigex.stats.kinds import is_measurement
 from bigex.stats.subjects import Subjects, find_subjects
 from bigex.steps.annotations import per_sample
-from bigex.steps.kinds import MOST_CODES
+from bigex.steps.kinds import MOST_CODES, is_measurement
 from bigex.steps.labelled import coordinate, take_samples
 from bigex.steps.targets import measurements
 

@@ -101,8 +101,13 @@ class Recipe:
         refuse_logging_twice(steps, X, f"The recipe {self.name!r}", scale)
         refuse_wrong_scale(steps, X, scale)
 
-    def transform(self, X: Any, y: Any = None, *, scale: str | None = None) -> Any:
-        """Fit every step but the model on ``X``, and give the result, lazily if ``X`` is."""
+    def transform(
+        self, X: Any, y: Any = None, *, scale: str | None = None, genes: Any = None
+    ) -> Any:
+        """Fit every step but the model on ``X``, and give the result, lazily if ``X`` is.
+
+        Any ``genes`` are chosen once samples are normalized, which must go by all the genes.
+        """
         if varied := [name for first, *rest in self.steps if rest for name in first.searched]:
             raise BigexError(
                 f"{self.name} lists several values for {varied[0]}, and only `bigex classify` can "
@@ -118,7 +123,15 @@ class Recipe:
             )
         check_budget()
         self.check(X, scale)
-        for step in steps:
+        normalizing = (n for n, s in enumerate(steps, 1) if Role.NORMALIZES_SAMPLES in roles_of(s))
+        place = max(normalizing, default=0)
+        for step in steps[:place]:
+            X = step.fit_transform(X, y)
+        if genes is not None:
+            if not (kept := X.get_index(X.dims[1]).isin(genes.to_numpy())).any():
+                raise BigexError(f"The filters of {self.name} leave none of the chosen genes.")
+            X = X[:, kept]
+        for step in steps[place:]:
             X = step.fit_transform(X, y)
         return X
 

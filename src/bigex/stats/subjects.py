@@ -9,9 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from bigex.formats.samples.barcodes import lineage
-from bigex.stats.kinds import is_measurement
 from bigex.steps.annotations import in_sample_order
 from bigex.steps.ids import Rows, index_along
+from bigex.steps.kinds import is_measurement
 from bigex.steps.labelled import samples_first
 from bigex.vocabulary import names_subject
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from bigex.stats.kinds import is_measurement
+from bigex.steps.kinds import is_measurement
 
 
 @pytest.mark.parametrize("kind", [list, pd.Series, xr.DataArray, lambda v: np.array(v, object)])
