@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from stores import matrix, names_in, stream
 
 import bigex as bx
@@ -33,6 +34,17 @@ def test_any_chunking_is_written_right(tmp_path, height, width, transposed):
     lazy = X.chunk(sample=height, gene=width + 5)
     bx.write(lazy.T if transposed else lazy, tmp_path / "x.zarr", overwrite=True)
     xr.testing.assert_identical(bx.open(tmp_path / "x.zarr"), X)
+
+
+@given(st.lists(st.integers(0, 37), max_size=4), st.sampled_from(["sample", "gene"]))
+def test_blocks_may_be_sparse(tmp_path, cuts, rows_are):
+    X = matrix().where(matrix() > 2, 0)
+    X[-1, -1] = np.nan
+    blocks = map(
+        csr_array, np.split(X.values if rows_are == "sample" else X.values.T, sorted(cuts))
+    )
+    write_source(stream(X, rows_are, blocks=blocks), tmp_path / "x.zarr", overwrite=True)
+    np.testing.assert_array_equal(bx.open(tmp_path / "x.zarr"), X, strict=True)
 
 
 def test_a_source_may_reuse_its_block(tmp_path):

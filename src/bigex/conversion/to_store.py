@@ -1,7 +1,7 @@
 """One conversion to a store: read, settle the ids, join the tables of annotations, write."""
 
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +26,7 @@ from bigex.formats.text.merging import read_samples
 from bigex.options import set_options
 from bigex.store.location import Location
 from bigex.store.schema import Header, is_store
-from bigex.store.source import Axis, Source
+from bigex.store.source import Axis, Source, dense_blocks
 from bigex.store.writing import check_destination, write_source
 
 if TYPE_CHECKING:
@@ -108,6 +108,8 @@ class Conversion:
             _joined(source.samples, tables, "sample", [])
         with closing(source.blocks) if isinstance(source.blocks, Generator) else nullcontext():
             if request.duplicates not in _KEPT_APART:
+                if isinstance(source.blocks, Iterator):
+                    source = replace(source, blocks=dense_blocks(source.blocks))
                 source = merged(source, request.duplicates, request.dtype, notes)
             labels = partial(_settled, source, request, tables, notes)
             return write_source(replace(source, labels=labels), self.dest, overwrite=self.overwrite)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -11,8 +12,12 @@ from bigex.store.schema import DIMS
 
 if TYPE_CHECKING:
     import dask.array as da
+    from scipy.sparse import csr_array
 
 Axis = Literal["sample", "gene"]
+Block: TypeAlias = "NDArray[Any] | csr_array"
+
+_DENSE_AT_ONCE = 2**20
 
 
 @dataclass
@@ -29,6 +34,8 @@ class Source:
         Either a stream of arrays of any height, all float32 or all float64, each of which may be
         overwritten as soon as the next is asked for. Or a Dask array of any numbers, which a
         cluster writes in parallel, as float32 unless that would change an integer or overflow.
+        In both, a block may be a ``scipy.sparse.csr_array`` with valid indices and no repeated
+        entries. In a stream, it may be far taller than would fit in memory if it were dense.
     labels
         Called after the last block. Gives the samples and the genes, each as a table of
         annotations indexed by text ids.
@@ -47,7 +54,7 @@ class Source:
 
     rows_are: Axis
     n_columns: int
-    blocks: "Iterator[NDArray[Any]] | da.Array"
+    blocks: "Iterator[Block] | da.Array"
     labels: Callable[[], tuple[pd.DataFrame, pd.DataFrame]]
     n_rows: int | None
     origin: dict[str, Any]
@@ -62,6 +69,17 @@ class Source:
             for table in self.labels()
         )
         return replace(self, labels=lambda: (samples, genes), notes=notes, samples=samples)
+
+
+def dense_blocks(blocks: Iterator[Block]) -> Iterator[NDArray[Any]]:
+    """The same rows, with each sparse block made dense a few rows at a time."""
+    for block in blocks:
+        if isinstance(block, np.ndarray):
+            yield block
+            continue
+        step = max(_DENSE_AT_ONCE // block.shape[1], 1)
+        for start in range(0, block.shape[0], step):
+            yield block[start : start + step].toarray()
 
 
 def _text(name: object) -> str:

@@ -16,7 +16,7 @@ from bigex.kernels.surveys import survey_quickly
 from bigex.store import chunks as layout
 from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
 from bigex.store.location import Location
-from bigex.store.source import Source
+from bigex.store.source import Block, Source, dense_blocks
 
 #: Far above any real study, and low enough that the labels fit in memory.
 LONGEST_AXIS = 10_000_000
@@ -38,7 +38,8 @@ def check_length(length: int, axis: str) -> None:
         raise BigexError(f"The matrix has no {axis}s, so there is nothing to write.")
 
 
-def write_stream(source: Source, blocks: Iterator[NDArray[Any]], folder: Location) -> Written:
+def write_stream(source: Source, given: Iterator[Block], folder: Location) -> Written:
+    blocks = dense_blocks(given)
     by_gene = source.rows_are == "gene"
     first = next(blocks, np.empty((0, source.n_columns), np.float32))
     dtype, width = first.dtype, source.n_columns
