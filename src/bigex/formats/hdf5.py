@@ -7,7 +7,6 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from numpy.typing import NDArray
 
 from bigex.errors import BigexError
 from bigex.formats.extras import extra
@@ -50,11 +49,9 @@ def read_matrix(location: Location, node: Any) -> tuple[da.Array, Axis]:
     return load_lazily(lambda rows: partial(load, rows), shape, dtype, rows_are), rows_are
 
 
-def _load(
-    location: Location, name: str, read: Any, dtype: np.dtype[Any], rows: slice
-) -> NDArray[Any]:
+def _load(location: Location, name: str, read: Any, dtype: np.dtype[Any], rows: slice) -> Any:
     with opened(location) as file:
-        return np.asarray(read(file[name], rows), dtype)
+        return read(file[name], rows).astype(dtype, copy=False)
 
 
 def _rows(node: Any, rows: slice) -> Any:
@@ -70,7 +67,8 @@ def _sparse_rows(node: Any, rows: slice, width: int) -> Any:
 
     starts = node["indptr"][rows.start : rows.stop + 1]
     held = slice(starts[0], starts[-1])
-    parts = node["data"][held], node["indices"][held], starts - starts[0]
+    parts = node["data"][held], node["indices"][held], (starts - starts[0]).astype(np.int32)
     band = csr_array(parts, shape=(rows.stop - rows.start, width))
     band.check_format(full_check=True)  # SciPy would write wherever a damaged index points
-    return band.toarray()
+    band.sum_duplicates()
+    return band
