@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from bigex.kernels import Array
-from bigex.kernels.jit import any_layout, kernel
+from bigex.kernels.jit import any_layout
 from bigex.kernels.values import refuse_missing
 
 #: The search tries these exponents, and then goes downhill from the best in steps of a half.
@@ -164,16 +164,6 @@ def weighted_sums(block: Array, weights: Array, mean: Array) -> Array:
     for start in range(0, len(block), height):
         total += weights[start : start + height].T @ (block[start : start + height] - mean)
     return total
-
-
-@kernel
-def class_sums(block: Array, codes: Array, n_classes: int) -> Array:
-    sums = np.zeros((n_classes, block.shape[1]))
-    for row in range(len(block)):
-        own, values = sums[codes[row]], block[row]
-        for column in range(len(values)):
-            own[column] += values[column]
-    return sums
 
 
 def linear_scores(band: Array, weights: Array, offsets: Array, method: str) -> Array:

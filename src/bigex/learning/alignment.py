@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
-from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
 from bigex.learning.saved.models import steps_of
 from bigex.progress import say
 from bigex.steps.gene_names import find_each, listed_genes, match_genes
-from bigex.steps.ids import Ids, are_numbered, refuse_numbered
+from bigex.steps.ids import Ids, annotations_along, are_numbered, refuse_numbered
 from bigex.steps.labelled import unwrap
 from bigex.steps.tables import table_of
 from bigex.store.stacking import arranged
@@ -91,10 +89,9 @@ def align(
         )
     say(summary if found.all() else f"{summary} They take the value {fill:g}.")
 
-    values, like = arranged(data.values, positions, fill), data.original
-    result = data.wrap_features(values, getattr(like, "dims", ["gene"])[-1], wanted)
-    if isinstance(like, xr.DataArray):
-        result = result.assign_coords(_gene_annotations(like, positions))
+    result = data.wrap_features(arranged(data.values, positions, fill), None, wanted)
+    for name, values in annotations_along(like := data.original, 1).items():
+        result.coords[name] = like.dims[1], pd.Series(values).reindex(positions).to_numpy()
     result.attrs = {**like.attrs, "overlap": overlap}
     return result
 
@@ -143,13 +140,3 @@ def _summary(overlap: dict[str, int], missing: Ids, owner: str) -> str:
         if len(missing)
         else f"{text}."
     )
-
-
-def _gene_annotations(X: xr.DataArray, positions: NDArray[np.intp]) -> dict[Any, Any]:
-    """The annotations of the genes at ``positions``, which are missing for a position of -1."""
-    dim = X.dims[1]
-    return {
-        name: (dim, pd.Series(values.to_numpy()).reindex(positions).to_numpy())
-        for name, values in X.coords.items()
-        if values.dims == (dim,) and name != dim
-    }

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from bigex.learning.fitting import Stage
+from bigex.steps.ids import annotations_along
 from bigex.steps.labelled import take_samples, unwrap
 from bigex.steps.pca import PCA
 from bigex.steps.ridge import Targets
@@ -89,10 +90,6 @@ def _contrasts(data: Any, y: Any, by_class: bool) -> NDArray[np.float64]:
 
 def _annotated(table: pd.DataFrame, features: xr.DataArray) -> pd.DataFrame:
     """Turn the genes' positions into ids, and add their annotations."""
-    dim, at = features.dims[1], table["gene"].to_numpy(np.intp)
-    columns = {
-        f"gene_{name}" if name in table else str(name): values.to_numpy()[at]
-        for name, values in features.coords.items()
-        if values.dims == (dim,) and name != dim
-    }
-    return table.assign(gene=features[dim].to_numpy()[at]).join(pd.DataFrame(columns))
+    at, own = table["gene"].to_numpy(np.intp), annotations_along(features, 1)
+    columns = {f"gene_{name}" if name in table else name: own[name][at] for name in own}
+    return table.assign(gene=features[features.dims[1]].to_numpy()[at]).join(pd.DataFrame(columns))

@@ -12,7 +12,7 @@ from bigex.learning.splitter import Splitter
 from bigex.progress import say
 from bigex.stats.groups import remark_on_spellings
 from bigex.stats.subjects import Subjects, find_subjects
-from bigex.steps.annotations import per_sample
+from bigex.steps.annotations import as_series, per_sample
 from bigex.steps.kinds import MOST_CODES, is_measurement
 from bigex.steps.labelled import coordinate, take_samples
 from bigex.steps.targets import measurements
@@ -32,7 +32,7 @@ def labelled_samples(
     """The samples that have a label, their labels, and whether those are a measurement."""
     if kind is not None and kind not in KINDS:
         raise BigexError(f"A label cannot be of the kind {kind!r}. {suggest(kind, KINDS)}")
-    labels = coordinate(X, label).to_numpy()
+    labels = as_series(coordinate(X, label)).to_numpy()
     known = np.flatnonzero(pd.notna(labels))
     if len(known) < len(X):
         say(f"Left out {len(X) - len(known):,} of {len(X):,} samples, which have no {label}.")
@@ -127,8 +127,6 @@ def _classes(labels: NDArray[Any], label: str) -> NDArray[Any]:
     if labels.dtype.kind == "f":  # whole numbers become floats when some are missing
         are_whole = np.isfinite(labels).all() and (labels == labels.round()).all()
         labels = labels.astype(np.int64) if are_whole else labels.astype(str).astype(object)
-    elif labels.dtype.kind in "Mm":  # dates, such as a batch's
-        labels = pd.Index(labels).astype(str).to_numpy(object)
     classes, counts = np.unique(labels, return_counts=True)
     if np.count_nonzero(counts > 1) < 2:
         raise BigexError(

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy.sparse import csr_array
 from sklearn import model_selection
 from sklearn.utils import check_random_state
@@ -46,7 +45,7 @@ def train_test_split(
     >>> train.shape, test.shape
     ((700, 50), (300, 50))
     """
-    X = samples_first(X) if isinstance(X, xr.DataArray) else X
+    X = samples_first(X)
     labels = None if stratify is None else per_sample(X, stratify)
     members = None if groups is None else per_sample(X, groups, "group")
     train, test = split_rows(np.shape(X)[0], test_size, labels, members, random_state)

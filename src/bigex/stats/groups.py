@@ -14,7 +14,7 @@ from bigex.kernels.least_squares import indicators_of
 from bigex.progress import say
 from bigex.stats.questions import named_classes
 from bigex.stats.subjects import DONOR, Subjects, donors_in_ids, find_subjects
-from bigex.steps.annotations import in_sample_order
+from bigex.steps.annotations import as_series, in_sample_order
 from bigex.steps.design import Term
 from bigex.steps.ids import Rows, index_along
 from bigex.steps.kinds import MOST_CODES, is_measurement
@@ -155,9 +155,8 @@ def _term(
         values = in_sample_order(data.original, given, what)
     else:
         raise BigexError(f"Name a sample annotation, or give one {what} for each sample.")
-    values = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
-    as_classes |= name == subject or names_classes(name)
-    return Term.of(name, values, as_classes=as_classes or not is_measurement(values))
+    as_classes |= name == subject or names_classes(name) or not is_measurement(as_series(values))
+    return Term.of(name, values, as_classes=as_classes)
 
 
 def _require_variety(label: Term, chosen: Array) -> None:

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from bigex.formats.samples.barcodes import lineage
-from bigex.steps.annotations import in_sample_order
-from bigex.steps.ids import Rows, index_along
+from bigex.steps.annotations import as_series, in_sample_order
+from bigex.steps.ids import Rows, annotations_along, index_along
 from bigex.steps.kinds import is_measurement
 from bigex.steps.labelled import samples_first
 from bigex.vocabulary import names_subject
@@ -56,9 +55,9 @@ def find_subjects(X: Any, labels: Any, groups: Any = "auto") -> Subjects | None:
     word = groups.casefold() if isinstance(groups, str) else None
     if groups is None or word == "none":
         return None
-    X = samples_first(X) if isinstance(X, xr.DataArray) else X
+    X = samples_first(X)
     label_name = labels if isinstance(labels, str) else getattr(labels, "name", None)
-    labels = _series(X, labels, "label")
+    labels = as_series(in_sample_order(X, labels))
     if word == "auto":
         candidates = [found for found in _candidates(X) if found[0] != label_name]
     else:
@@ -67,7 +66,7 @@ def find_subjects(X: Any, labels: Any, groups: Any = "auto") -> Subjects | None:
             candidates = [(DONOR, donors_in_ids(X) or groups)]
     known = labels.notna().to_numpy()
     for name, values in candidates:
-        codes = pd.factorize(_series(X, values, "subject"))[0]
+        codes = pd.factorize(as_series(in_sample_order(X, values, "subject")))[0]
         codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
         if len(np.unique(codes[known])) < np.count_nonzero(known):
             return Subjects(str(name), codes, _agreement(codes[known], labels[known]) > MOSTLY)
@@ -81,17 +80,9 @@ def donors_in_ids(X: Any) -> list[str | None] | None:
     return donors if any(donors) else None
 
 
-def _series(X: Any, values: Any, what: str) -> pd.Series:
-    values = in_sample_order(X, values, what)
-    series = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
-    return series.mask(series.astype(object).isin([""]))
-
-
 def _candidates(X: Any) -> Iterator[tuple[str, Any]]:
-    named: dict[Any, Any] = {}
-    if isinstance(X, xr.DataArray):
-        named = {name: own.to_numpy() for name, own in X.coords.items() if own.dims == X.dims[:1]}
-    elif isinstance(X, pd.DataFrame):
+    named: dict[Any, Any] = annotations_along(X, 0)
+    if isinstance(X, pd.DataFrame):
         named = {name: X.index.get_level_values(name) for name in filter(None, X.index.names)}
     for name, values in named.items():
         if values.dtype != bool and names_subject(str(name)):

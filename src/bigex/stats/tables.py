@@ -13,6 +13,7 @@ from bigex.kernels import Array
 from bigex.progress import say
 from bigex.stats.fdr import benjamini_hochberg, estimate_pi0
 from bigex.stats.questions import Question
+from bigex.steps.ids import annotations_along
 
 #: Each of shape (tests, genes).
 Columns = dict[str, Array]
@@ -23,14 +24,8 @@ LEVEL = 0.05
 FIELDS = 13
 
 
-def gene_annotations(X: xr.DataArray) -> dict[str, Array]:
-    genes = X.dims[1:]
-    own = {name: values for name, values in X.coords.items() if values.dims == genes != (name,)}
-    return {str(name): values.to_numpy() for name, values in own.items()}
-
-
 def require_room(X: xr.DataArray, question: Question) -> None:
-    budget.require(FIELDS + len(gene_annotations(X)), len(question.weights), X.shape[1])
+    budget.require(FIELDS + len(annotations_along(X, 1)), len(question.weights), X.shape[1])
 
 
 def interval(estimates: Array, errors: Array, freedom: Array) -> Columns:
@@ -55,7 +50,7 @@ def as_table(columns: Columns, X: xr.DataArray, question: Question) -> pd.DataFr
     taken = {*results, *index.names}
     annotations = {
         f"gene_{name}" if name in taken else name: np.tile(values, len(p))
-        for name, values in gene_annotations(X).items()
+        for name, values in annotations_along(X, 1).items()
     }
     flat = {name: values.ravel() for name, values in results.items()}
     table = pd.DataFrame(annotations | flat, index, copy=False)

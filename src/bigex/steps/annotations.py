@@ -14,8 +14,7 @@ from bigex.steps.labelled import Labelled, coordinate, samples_first
 
 def per_sample(X: Any, y: Any, what: str = "label") -> NDArray[Any]:
     """``in_sample_order``, as an array in which none may be missing."""
-    X = samples_first(X) if isinstance(X, xr.DataArray) else X
-    y = in_sample_order(X, y, what)
+    y = in_sample_order(X := samples_first(X), y, what)
     values = np.asarray(y)
     missing = pd.isna(np.asarray(y, dtype=object) if values.dtype.kind == "U" else values)
     if len(rows := np.nonzero(missing)[0]):
@@ -44,15 +43,25 @@ def in_sample_order(X: Any, y: Any, what: str = "label") -> Any:
     return y
 
 
+def as_series(values: Any) -> pd.Series:
+    """An annotation in which an empty text is missing, and a date is text.
+
+    >>> as_series(np.array(["2024-01-31", "NaT"], "M8[s]")).tolist()
+    ['2024-01-31', nan]
+    """
+    series = values.to_series() if isinstance(values, xr.DataArray) else pd.Series(values)
+    if series.dtype.kind in "mM":  # spelt one by one, a date is the same in any set of samples
+        spelt = series.astype(object).map(lambda time: str(time).removesuffix(" 00:00:00"))
+        return spelt.mask(series.isna())
+    return series.mask(series.astype(object).isin([""]))
+
+
 def complete_annotation(data: Labelled, name: str) -> pd.Series:
-    """The annotation called ``name``, which no sample may lack. Dates come as text."""
-    values = data.annotation(name)
-    is_blank = values.isna() | values.astype(object).isin([""])
-    if len(lacking := np.asarray(data.samples)[is_blank.to_numpy()]):
+    """The annotation called ``name``, which no sample may lack."""
+    values = as_series(data.annotation(name))
+    if len(lacking := np.asarray(data.samples)[values.isna().to_numpy()]):
         raise BigexError(
             f"{len(lacking):,} samples have no {name}: {name_some(lacking)}. Give each of them "
             f"one, with `bigex annotate`, or leave them out, as with --where '{name}!='."
         )
-    if values.dtype.kind in "mM":  # spelt one by one, a date is the same in any set of samples
-        return values.astype(object).map(lambda time: str(time).removesuffix(" 00:00:00"))
     return values

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -59,6 +59,7 @@ class Step(BaseEstimator):  # type: ignore[misc]
     #: Whether the step learns nothing, and so works before ``fit``.
     _stateless: ClassVar[bool] = False
     _takes_missing: ClassVar[bool] = True
+    _takes_negative: ClassVar[bool] = True
 
     n_features_in_: int
     feature_names_in_: Ids
@@ -142,9 +143,9 @@ class Step(BaseEstimator):  # type: ignore[misc]
         data, fitted = unwrap(X, self.annotations), getattr(self, "feature_names_in_", None)
         if self._stateless:
             self.check()
-            if not hasattr(self, "n_features_in_"):
-                return data
-        check_is_fitted(self)
+        if not hasattr(self, "n_features_in_"):
+            check_is_fitted(self)
+            return data
         if fitted is not None and data.genes is not None:
             if np.array_equal(data.genes, fitted):
                 return data
@@ -196,11 +197,12 @@ class Step(BaseEstimator):  # type: ignore[misc]
         tags.requires_fit = not self._stateless
         tags.target_tags.required = Role.LEARNS_FROM_LABEL in self.roles
         tags.input_tags.allow_nan = self._takes_missing
+        tags.input_tags.positive_only = not self._takes_negative
         return tags
 
     def _declared(self, plain: Tags, roles: Collection[Role]) -> StepTags:
-        given = {field.name: getattr(plain, field.name) for field in fields(Tags)}
-        given["input_tags"] = replace(plain.input_tags, sparse=True)
+        plain.input_tags.sparse = True
+        given = {name: getattr(plain, name) for name in Tags.__slots__}
         return StepTags(**given, roles=frozenset(roles), annotations=self.annotations)
 
 

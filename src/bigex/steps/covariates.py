@@ -63,7 +63,7 @@ class AddCovariates(Transformer):
         names = self.get_feature_names_out(data.genes)
         n_levels = np.array([len(levels) for levels in self.levels_])
         values = map_bands(append_encoded, data.values, codes, width=len(names), n_levels=n_levels)
-        return data.wrap_features(values, getattr(data.original, "dims", ["gene"])[-1], names)
+        return data.wrap_features(values, None, names)
 
     @property
     def _factors(self) -> list[Factor]:

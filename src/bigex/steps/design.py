@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from bigex.engine import budget
@@ -13,6 +12,7 @@ from bigex.errors import BigexError, name_some
 from bigex.kernels import Array
 from bigex.kernels.least_squares import Layout, indicators_of
 from bigex.progress import say
+from bigex.steps.annotations import as_series
 from bigex.steps.factors import Factor
 from bigex.steps.ids import Rows
 
@@ -33,11 +33,7 @@ class Term:
 
     @classmethod
     def of(cls, name: str, values: Any, *, as_classes: bool) -> Self:
-        series = pd.Series(values, name=name)
-        if series.dtype.kind in "mM":  # dates are classes, under their spelling
-            series = series.astype(str).mask(series.isna())
-        series = series.mask(series.astype(object).isin([""]))
-        factor = Factor.fit(series, as_classes=as_classes)
+        factor = Factor.fit(series := as_series(values).rename(name), as_classes=as_classes)
         return cls(name, factor.levels, factor.numbers(series))
 
     @property

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
 
 from bigex.engine.bands import collect
 from bigex.errors import BigexError
 from bigex.kernels.depths import ENOUGH, size_column
+from bigex.steps.annotations import as_series
 from bigex.steps.filters import GeneFilter
 from bigex.steps.kinds import is_measurement
 from bigex.steps.labelled import Labelled
@@ -40,6 +40,7 @@ class ExpressionFilter(GeneFilter):
     """
 
     annotation_arguments = ("by",)
+    _takes_negative = False
 
     def __init__(self, by: str | None = None, *, min_count: float = 10) -> None:
         self.by = by
@@ -68,10 +69,5 @@ class ExpressionFilter(GeneFilter):
     def _smallest_class(self, data: Labelled) -> int:
         if self.by is None or is_measurement(labels := data.annotation(self.by)):
             return len(data.values)
-        sizes = labels[labels != ""].value_counts()
+        sizes = as_series(labels).value_counts()
         return int(min(sizes[sizes > 0], default=len(labels)))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags

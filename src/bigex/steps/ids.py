@@ -28,12 +28,17 @@ def index_along(X: Any, axis: int) -> pd.Index | None:
     dim = X.dims[axis]
     if dim in X.coords:
         return X.indexes[dim] if dim in X.xindexes else X.coords[dim].variable.to_index()
-    named = (
-        coord.variable.to_index()
-        for name, coord in X.coords.items()
-        if coord.dims == (dim,) and axis_of_heading(str(name)) == ("sample", "gene")[axis]
-    )
+    own, wanted = annotations_along(X, axis).items(), ("sample", "gene")[axis]
+    named = (pd.Index(ids, name=key) for key, ids in own if axis_of_heading(str(key)) == wanted)
     return next((ids for ids in named if ids.is_unique), None)
+
+
+def annotations_along(X: Any, axis: int) -> dict[Any, NDArray[Any]]:
+    """The coordinates of a DataArray's rows or columns, without their ids. Others have none."""
+    if not isinstance(X, xr.DataArray):
+        return {}
+    own, dims = X.coords.variables.items(), (X.dims[axis],)
+    return {name: values.to_numpy() for name, values in own if values.dims == dims != (name,)}
 
 
 def as_ids(index: pd.Index) -> Ids:

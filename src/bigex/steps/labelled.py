@@ -128,12 +128,13 @@ class Labelled:
             return xr.DataArray(values, coords.coords, like.dims, like.name, like.attrs)
         return values
 
-    def wrap_features(self, values: Matrix, dim: str, names: Any) -> Any:
-        """Give new columns for the same samples, as the original's kind."""
+    def wrap_features(self, values: Matrix, dim: Any, names: Any) -> Any:
+        """Give new columns for the same samples, as the original's kind. ``dim`` may be None."""
         like = self.original
         if isinstance(like, pd.DataFrame):
             return pd.DataFrame(values, like.index, names, copy=False)
         if isinstance(like, xr.DataArray):
+            dim = dim or like.dims[1]
             coords = like.coords.to_dataset().drop_dims([like.dims[1]], errors="ignore")
             coords = coords.drop_vars(dim, errors="ignore").assign_coords({dim: names})
             return xr.DataArray(values, coords.coords, (like.dims[0], dim), like.name, like.attrs)
@@ -160,7 +161,9 @@ def unwrap(X: Any, annotations: Collection[str] = ()) -> Labelled:
     return Labelled(_as_floats(densified(values)), ids, X, set_aside=set_aside)
 
 
-def samples_first(X: xr.DataArray) -> xr.DataArray:
+def samples_first(X: Any) -> Any:
+    if not isinstance(X, xr.DataArray):  # no other kind can say that it is the other way round
+        return X
     if X.ndim != 2:
         raise BigexError(
             f"Expected a matrix with dims ('sample', 'gene') but found {X.dims}. To keep one "

@@ -14,9 +14,10 @@ from bigex.engine.reductions import reduce
 from bigex.engine.svd import Tall
 from bigex.engine.whole import on_whole
 from bigex.kernels import Array
+from bigex.kernels.groups import STATISTICS
 from bigex.kernels.projections import gram
 from bigex.kernels.reductions import Reduction
-from bigex.kernels.ridge import Ridge, Tuning, centred_gram, class_sums, tune, weighted_sums
+from bigex.kernels.ridge import Ridge, Tuning, centred_gram, tune, weighted_sums
 from bigex.steps.ids import Rows
 from bigex.steps.labelled import Labelled, take_samples
 from bigex.steps.targets import draw_subjects
@@ -58,8 +59,7 @@ class Targets:
             return _weighted_sums(
                 data, self.centred(slice(None)), data.moments.mean if mean is None else mean
             )
-        reduction = Reduction(class_sums, operator.add, 8 * self.width)
-        sums: Array = data.reduce(reduction, self.values, n_classes=self.width)
+        sums: Array = data.reduce(STATISTICS["sum"].by_group(self.width), self.values)
         total = sums.sum(0)
         for own, share in zip(sums, self.shares, strict=True):
             own -= share * total

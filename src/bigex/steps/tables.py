@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from bigex.engine.graphs import Matrix
-from bigex.steps.ids import as_ids, index_along
+from bigex.steps.ids import annotations_along, as_ids, index_along
 from bigex.steps.labelled import Labelled
 from bigex.store.labels import coordinates
 from bigex.store.schema import DIMS, VARIABLE
@@ -15,12 +15,9 @@ from bigex.store.source import Axis
 
 def annotations_of(data: Labelled, axis: Axis) -> dict[Any, Any]:
     """The values of each annotation of an axis, by name."""
-    X, number, columns = data.original, DIMS.index(axis), {}
-    if isinstance(X, xr.DataArray):
-        dim = X.dims[number]
-        along = {name: own for name, own in X.coords.variables.items() if own.dims == (dim,)}
-        columns = {name: own.to_numpy() for name, own in along.items() if name != dim}
-    elif isinstance(X, pd.DataFrame):
+    X, number = data.original, DIMS.index(axis)
+    columns = annotations_along(X, number)
+    if isinstance(X, pd.DataFrame):
         index = X.axes[number]
         are_ids = index.nlevels == 1 and index.is_unique
         named = [] if are_ids else [name for name in index.names if name not in (None, axis)]
