@@ -49,7 +49,7 @@ def as_ids(index: pd.Index) -> Ids:
     """
     if index.inferred_type == "string":
         return np.asarray(index, dtype=object)
-    return np.array([as_text(value) for value in index], dtype=object)
+    return np.array([*map(str if index.dtype.kind in "iu" else as_text, index)], dtype=object)
 
 
 def as_text(value: Any) -> str:
