@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from matrices import Counted, chunked_at_random, labelled, seeds
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from sklearn import neighbors
+from sklearn import config_context, neighbors
 
 import bigex as bx
 from bigex.engine import pairwise
@@ -150,3 +150,37 @@ def test_votes_counted_in_pieces_are_scikit_learns(monkeypatch):
     values, y = np.random.default_rng(0).normal(size=(200, 5)), np.arange(100) % 7
     ours, theirs = (kind.KNeighborsClassifier(3).fit(values[:100], y) for kind in (bx, neighbors))
     assert_array_equal(ours.predict(values[100:]), theirs.predict(values[100:]))
+
+
+@pytest.mark.parametrize("mode", ["connectivity", "distance"])
+@pytest.mark.parametrize("n_queries", [0, 170])
+@pytest.mark.parametrize("held", [np.asarray, labelled, lambda x: da.from_array(x, (90, -1))])
+def test_the_graph_is_scikit_learns(mode, n_queries, held):
+    values = np.random.default_rng(0).normal(size=(400, 5))
+    train, queries = values[50:], values[:n_queries] if n_queries else None
+    theirs = neighbors.NearestNeighbors().fit(train).kneighbors_graph(queries, 4, mode)
+    step = bx.NearestNeighbors().fit(held(train))
+    ours = step.kneighbors_graph(held(queries) if n_queries else None, 4, mode)
+    assert (type(ours), ours.shape, ours.dtype) == (type(theirs), theirs.shape, theirs.dtype)
+    assert_array_equal(ours.indptr, theirs.indptr)
+    assert_array_equal(ours.indices, theirs.indices)
+    assert_allclose(ours.data, theirs.data, 1e-12)
+
+
+def test_the_graph_links_copies_to_each_other_and_none_to_itself():
+    step = bx.KNeighborsClassifier(2).fit([[1], [1], [1], [1], [5]], list("aabba"))
+    graph = step.kneighbors_graph(mode="distance")
+    assert graph.indices.tolist() == [1, 2, 0, 2, 0, 1, 0, 1, 0, 1]
+    assert graph.data.tolist() == [0] * 8 + [4, 4]
+
+
+def test_the_graph_is_a_sparse_array_if_scikit_learn_is_set_to_give_those():
+    with config_context(sparse_interface="sparray"):
+        ours, theirs = (kind.NearestNeighbors(n_neighbors=1) for kind in (bx, neighbors))
+        graphs = [step.fit(np.eye(3)).kneighbors_graph() for step in (ours, theirs)]
+    assert type(graphs[0]) is type(graphs[1])
+
+
+def test_a_mistyped_mode():
+    with pytest.raises(bx.BigexError, match="Did you mean 'distance'"):
+        bx.NearestNeighbors(1).fit(np.eye(3)).kneighbors_graph(mode="distances")

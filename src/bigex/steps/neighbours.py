@@ -6,14 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine import budget
-from bigex.engine.bands import collect, in_pieces, most_rows, take_rows
+from bigex.engine.bands import collect, in_pieces, iter_bands, most_rows, take_rows
 from bigex.engine.graphs import Matrix
 from bigex.engine.pairwise import pairwise, tiled
 from bigex.engine.staging import stage
-from bigex.errors import BigexError, naming
+from bigex.errors import BigexError, naming, suggest
 from bigex.kernels.neighbours import SKETCH, Search, profile, survey
 from bigex.progress import doing
 from bigex.steps.base import Role, Step
@@ -24,6 +26,7 @@ from bigex.steps.targets import LabelsByIdMixin, class_codes
 SURVEYED, DIRECTIONS = 256, 32
 #: With fewer samples or genes than this, a sketch costs more than it saves.
 LEAST_SKETCHED = 512
+MODES = ("connectivity", "distance")
 
 
 class _Neighbours(Step):
@@ -39,18 +42,44 @@ class _Neighbours(Step):
         Both have the shape (samples, neighbours), nearest first, and are lazy if ``X`` is. Without
         ``X``, each training sample is matched with the others.
         """
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if X is None:
-            check_is_fitted(self)
-            data = Labelled(self.training_.matrix, None, None)
-            found = self._search(data, k, np.arange(self.n_samples_fit_))
-        else:
-            found = self._search(data := self._match(X), k)
+        data, found = self._ask(X, n_neighbors)
+        k = found.shape[1] // 2
         positions, distances = (
             data.wrap_features(part, "neighbor", np.arange(k))
             for part in (found[:, k:].astype(np.intp), found[:, :k])
         )
         return (distances, positions) if return_distance else positions
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """The same neighbours as a CSR matrix in memory, of shape (samples, training samples).
+
+        A row has 1 for each neighbour, nearest first, or its distance if ``mode="distance"``. A
+        distance of 0 is stored too.
+
+        >>> NearestNeighbors(1).fit([[0], [10], [4]]).kneighbors_graph(mode="distance").toarray()
+        array([[0., 0., 4.],
+               [0., 0., 6.],
+               [4., 0., 0.]])
+        """
+        if mode not in MODES:
+            raise BigexError(f"kneighbors_graph has no mode={mode!r}. {suggest(mode, MODES)}")
+        found = self._ask(X, n_neighbors)[1]
+        n, k = len(found), found.shape[1] // 2
+        if not isinstance(found, np.ndarray):
+            budget.require(n, k + k // 2)
+        index = np.int32 if max(n * k, self.n_samples_fit_) < 2**31 else np.int64
+        weights, positions, done = np.ones((n, k)), np.empty((n, k), index), 0
+        with doing("Finding neighbours"):
+            for band in iter_bands(found):
+                rows = slice(done, done := done + len(band))
+                weights[rows], positions[rows] = 1 if mode == MODES[0] else band[:, :k], band[:, k:]
+        as_array = get_config().get("sparse_interface") == "sparray"
+        parts = weights.ravel(), positions.ravel(), np.arange(0, n * k + 1, k, dtype=index)
+        return (sparse.csr_array if as_array else sparse.csr_matrix)(
+            parts, (n, self.n_samples_fit_)
+        )
 
     def get_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Only the training set is kept. The bounds are made from it again, and so are trusted."""
@@ -89,6 +118,15 @@ class _Neighbours(Step):
         self.centre_, self.directions_ = survey(some, self.metric, DIRECTIONS if sketched else 0)
         width = SKETCH.start + self.directions_.shape[1]
         self.profiles_ = collect(training.map(profile, width=width, dtype=float, **self._space()))
+
+    def _ask(self, X: Any, n_neighbors: int | None) -> tuple[Labelled, Matrix]:
+        """The queries, which are the training samples if ``X`` is None, and their ``_search``."""
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if X is not None:
+            return (data := self._match(X)), self._search(data, k)
+        check_is_fitted(self)
+        data = Labelled(self.training_.matrix, None, None)
+        return data, self._search(data, k, np.arange(self.n_samples_fit_))
 
     def _search(self, data: Labelled, k: int, own: NDArray[np.intp] | None = None) -> Matrix:
         """Each sample's k distances and then its k positions."""
