@@ -60,3 +60,14 @@ def test_a_full_disk_stops_no_kernel(load):
         assert double(2) == 4
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_numba_s_get_call_template_lets_a_kernel_be_compiled_once_for_all_constants(tmp_path):
+    (source := tmp_path / "adding.py").write_text(
+        "from bigex.kernels.jit import kernel\n"
+        "@kernel\ndef add(x, y): return x + y\n"
+        "@kernel\ndef add_three(x): return add(add(x, 1), 2)"
+    )
+    kernels = runpy.run_path(str(source), run_name="runpy")
+    assert kernels["add_three"](4) == 7
+    assert len(kernels["add"].signatures) == 1

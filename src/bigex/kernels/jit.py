@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,9 +18,13 @@ _config: Any = numba.config
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **options)
     if not _config.DISABLE_JIT:
         _cache(compiled)
+    # Numba would compile a kernel again for each constant that another kernel passes to it.
+    typed = compiled.get_call_template
+    vars(compiled)["get_call_template"] = lambda args, kws: typed([*map(unliteral, args)], kws)
     # Pickled by name, a kernel comes from a worker's cache. By value it would be compiled again.
     vars(compiled)["__reduce_ex__"] = lambda protocol: function.__qualname__
     return cast("Function", compiled)

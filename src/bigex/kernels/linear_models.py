@@ -82,7 +82,7 @@ def fit_counts(counts: Array, sizes: Array, model: Model, trend: Array) -> Fit:
     """Weigh each value by the ``trend`` at its fitted count. Weights are never kept."""
     y = _voom_values(counts, sizes)
     weights = least_squares(y, model.layout).fitted
-    _weigh(weights, _depths(sizes), trend[0], trend[1])
+    _weigh(weights, _depths(sizes), *trend, *_segments(*trend))
     return fit_values(y, model, weights)
 
 
@@ -118,14 +118,19 @@ def _explained(solution: Solution, model: Model, estimates: Array) -> Array:
     return np.asarray((estimates * solved[:, :, 0]).sum(axis=1) / n_joint)
 
 
+def _segments(x: Array, z: Array) -> tuple[Array, Array, Array]:
+    """The segment of the curve in which each bin starts, and each segment's slope and end."""
+    corners = np.searchsorted(x, np.linspace(x[0], x[-1], _BINS + 1), side="right") - 1
+    return corners.astype(np.uint16), np.r_[np.diff(z) / np.diff(x), 0], np.r_[x[1:], np.inf]
+
+
 @kernel
-def _weigh(fitted: Array, depths: Array, x: Array, z: Array) -> None:
+def _weigh(
+    fitted: Array, depths: Array, x: Array, z: Array, corners: Array, slopes: Array, ends: Array
+) -> None:
     """Replace each fitted value by the curve through ``x`` and ``z`` there, to the power −4."""
     low, high = x[0], x[-1]
     per_unit = _BINS / (high - low) if high > low else 0.0
-    edges = low + (high - low) / _BINS * np.arange(_BINS + 1)
-    corners = (np.searchsorted(x, edges, side="right") - 1).astype(np.uint16)
-    slopes, ends = np.append(np.diff(z) / np.diff(x), 0.0), np.append(x[1:], np.inf)
     for row, depth in enumerate(depths):
         values = fitted[row]
         for gene in range(len(values)):
