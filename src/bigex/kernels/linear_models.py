@@ -82,7 +82,7 @@ def fit_counts(counts: Array, sizes: Array, model: Model, trend: Array) -> Fit:
     """Weigh each value by the ``trend`` at its fitted count. Weights are never kept."""
     y = _voom_values(counts, sizes)
     weights = least_squares(y, model.layout).fitted
-    _weigh(weights, _depths(sizes), *trend, *_segments(*trend))
+    _weigh(weights, _depths(sizes), trend[0], trend[1], *_segments(*trend))
     return fit_values(y, model, weights)
 
 
