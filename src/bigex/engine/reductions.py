@@ -62,12 +62,18 @@ def reduce(reduction: Reduction, x: Matrix, *per_sample: Any, **shared: Any) -> 
 
 
 def stage_and_reduce(
-    reduction: Reduction, x: Matrix, *per_sample: Any, dtype: DTypeLike, **shared: Any
+    reduction: Reduction,
+    x: Matrix,
+    *per_sample: Any,
+    dtype: DTypeLike,
+    width: int | None = None,
+    **shared: Any,
 ) -> tuple[Matrix, Any]:
     """``reduce``, for a kernel that gives a new band before its summary. The bands are staged."""
     assert reduction.combine is not None
+    width = x.shape[1] if width is None else width
     if not isinstance(x, da.Array):
-        result = np.empty(x.shape, dtype)
+        result = np.empty((len(x), width), dtype)
 
         def fill(band: Any, out: Any, *own: Any) -> Any:
             out[:], summary = reduction.summarize(band, *own, **shared)
@@ -75,7 +81,7 @@ def stage_and_reduce(
 
         return result, _by_samples(replace(reduction, summarize=fill), x, [result, *per_sample], {})
 
-    x, keep = banded(x), keeper(x.size * np.dtype(dtype).itemsize)
+    x, keep = banded(x), keeper(len(x) * width * np.dtype(dtype).itemsize)
     pairs = Call(
         functools.partial(_keep_first, reduction.summarize, keep), per_sample, shared
     ).lazily(x)
@@ -83,7 +89,7 @@ def stage_and_reduce(
     graph, (keys, parts) = optimized(kept, summaries)
     total = _add_total(graph, parts, reduction.combine)
     *loaders, summary = persist(graph, [*keys, total], task_bytes(pairs, x.shape[1]))
-    staged = Staged(loaders, x.chunks[0], x.shape[1], dtype, kept.name)
+    staged = Staged(loaders, x.chunks[0], width, dtype, kept.name)
     return staged.matrix, reduction.finish(summary.result() if staged.remote else summary)
 
 
