@@ -173,10 +173,10 @@ def most_rows(x: Matrix) -> int:
     return int(budget.LARGEST_BAND // (x.shape[1] * x.itemsize) + 1)
 
 
-def spans_in_memory(x: Band, function: Any = None) -> list[slice]:
+def spans_in_memory(x: Band, function: Any = None, least: int = 0) -> list[slice]:
     """BLAS blocks its own work, and is quicker on larger bands than those that stay in cache."""
     size = budget.USUAL_BAND if hasattr(function, "any_layout") else budget.CACHED_BAND
-    return spans(even_heights(len(x), size // (x.shape[1] * x.itemsize)))
+    return spans(even_heights(len(x), max(size // (x.shape[1] * x.itemsize), least)))
 
 
 def _compress(band: Band, chosen: NDArray[np.bool_]) -> Band:

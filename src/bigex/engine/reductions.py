@@ -50,14 +50,17 @@ def reduce(reduction: Reduction, x: Matrix, *per_sample: Any, **shared: Any) -> 
     per_gene = COPIES * reduction.bytes_per_gene
     if reduction.whole_samples or reduction.bytes_per_gene <= SMALL_SUMMARY:
         return _by_samples(reduction, x, per_sample, shared)
+    # A band must be this tall, or adding up its summary would cost more than making it.
+    rows = 2 * per_gene // x.itemsize
     if isinstance(x, da.Array):
         most = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
-        bands: Matrix = merge_bands(x, min(2 * per_gene // x.itemsize, most))
-        room = band_bytes(da.asarray(bands))
-    else:
-        bands, room = x, 0 if x.flags.f_contiguous else budget.CACHED_BAND
-    if per_gene * x.shape[1] <= room:
-        return _by_samples(reduction, bands, per_sample, shared)
+        bands = merge_bands(x, min(rows, most))
+        if per_gene * x.shape[1] <= band_bytes(bands):
+            return _by_samples(reduction, bands, per_sample, shared)
+    elif not x.flags.f_contiguous and (
+        per_gene * x.shape[1] <= budget.CACHED_BAND or 16 * rows * budget.cores() <= len(x)
+    ):
+        return _by_samples(reduction, x, per_sample, shared, 8 * rows)
     return _by_genes(reduction, x, per_sample, shared)
 
 
@@ -117,14 +120,16 @@ def _add_total(graph: Graph, parts: list[Any], combine: Callable[..., Any]) -> A
     return chain([chain(parts[lane]) for lane in lanes])
 
 
-def _by_samples(reduction: Reduction, x: Matrix, per_sample: Any, shared: dict[str, Any]) -> Any:
+def _by_samples(
+    reduction: Reduction, x: Matrix, per_sample: Any, shared: Any, rows: int = 0
+) -> Any:
     assert reduction.combine is not None
     whole = {
         key: value.values if isinstance(value, PerGene) else value for key, value in shared.items()
     }
     call = Call(reduction.summarize, per_sample, whole)
     if not isinstance(x, da.Array):
-        parts = threaded(functools.partial(call, x), spans_in_memory(x, reduction.summarize))
+        parts = threaded(functools.partial(call, x), spans_in_memory(x, reduction.summarize, rows))
         return reduction.finish(functools.reduce(reduction.combine, parts))
     summaries = call.lazily(banded(x))
     graph, [keys] = optimized(summaries)
