@@ -38,6 +38,12 @@ def matrix(n_samples=37, n_genes=53, *, seed=0, dtype="float32"):
     return xr.DataArray(values, coords, ("sample", "gene"), name="expression")
 
 
+def encoded_as(encoding, *shape, **how):
+    """A ``matrix`` whose store gets this encoding."""
+    X = matrix(*shape, **how)
+    return {"raw": X, "counts": (X * 9).round(), "sparse": X.where(X > 5, 0)}[encoding]
+
+
 def stream(X, rows_are="sample", *, blocks=None, n_rows=None):
     """A matrix as a source that gives its rows once, in order."""
     values = X.values if rows_are == "sample" else X.values.T

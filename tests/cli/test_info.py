@@ -13,6 +13,8 @@ import bigex as bx
 from bigex.cli import main
 from bigex.stats.scale import find_scale
 
+VERSION_1 = str(Path(__file__).parents[1] / "store" / "frozen" / "version-1.zarr")
+
 
 def test_info_describes_a_store(tmp_path):
     bx.write(matrix().rename(tissue="\x1b[2Jtissue"), path := str(tmp_path / "x.zarr"))
@@ -40,10 +42,7 @@ def test_the_scale_is_recorded_from_every_chunk(tmp_path, monkeypatch, form, fir
         bx.convert(tmp_path / "x.tsv", tmp_path / "x.zarr", samples_in=form)
     text = CliRunner().invoke(main, ["info", str(tmp_path / "x.zarr")]).stdout
     [shown] = [line.split(None, 1)[1] for line in text.splitlines() if line.startswith("scale")]
-    if form == "array" and scale == "counts":
-        assert shown == "counts, going by the first 2 samples"
-    else:
-        assert shown == scale
+    assert shown == scale
 
 
 def test_an_array_that_only_starts_as_counts_is_not_recorded_as_counts(tmp_path, monkeypatch):
@@ -70,10 +69,20 @@ def test_a_column_that_is_called_counts_holds_counts_in_copies_too(tmp_path, tex
         assert json.loads(facts)["scale"] == "counts"
 
 
-def test_a_store_that_records_no_scale_is_judged_by_its_first_chunks():
-    path = Path(__file__).parents[1] / "store" / "frozen" / "version-1.zarr"
+def test_a_scale_that_is_not_recorded_is_found_on_request():
+    assert "not recorded; --find-scale" in CliRunner().invoke(main, ["info", VERSION_1]).stdout
+    for flags, scale in [([], None), (["--find-scale"], "linear")]:
+        facts = json.loads(CliRunner().invoke(main, ["info", VERSION_1, "--json", *flags]).stdout)
+        assert (facts["format_version"], facts["scale"]) == (1, scale)
+
+
+def test_info_gives_the_size_of_compressed_values(tmp_path):
+    bx.write(matrix().round(), path := tmp_path / "x.zarr")
+    size = sum(file.stat().st_size for file in path.glob("expression/c/*/*"))
     facts = json.loads(CliRunner().invoke(main, ["info", str(path), "--json"]).stdout)
-    assert facts["scale"] == find_scale(bx.open(path)[: facts["scale_from_samples"]].values)
+    assert (facts["format_version"], facts["compressed_bytes"]) == (2, size)
+    text = CliRunner().invoke(main, ["info", str(path)]).stdout
+    assert f"float32, 7.8 kB, compressed to {size / 1000:.1f} kB" in text
 
 
 def test_info_on_anything_else_is_one_message(tmp_path):
@@ -82,9 +91,8 @@ def test_info_on_anything_else_is_one_message(tmp_path):
     assert "is not a bigex store" in result.stderr
 
 
-def test_info_imports_nothing_heavy(tmp_path):
-    bx.write(matrix(), tmp_path / "x.zarr")
-    command = [sys.executable, "-X", "importtime", "-m", "bigex", "info", tmp_path / "x.zarr"]
+def test_info_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "bigex", "info", VERSION_1]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported

@@ -106,10 +106,10 @@ def test_another_writer_is_not_disturbed(store):
 
 
 def test_a_reader_that_is_overtaken_starts_again(store, monkeypatch):
-    def overtaken(folder, column):
+    def overtaken(folder, *column):
         monkeypatch.undo()
         bx.annotate(store, samples=pd.Series("liver", IDS, name="tissue"))
-        return reading.read_column(folder, column)
+        return reading.read_column(folder, *column)
 
     monkeypatch.setattr(reading, "read_column", overtaken)
     assert set(bx.open(store)["tissue"].values) == {"liver"}

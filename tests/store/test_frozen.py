@@ -1,14 +1,15 @@
 """A store of each format version is kept as it was written, and must stay readable."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import xarray as xr
+from stores import faults
 
 import bigex as bx
-from bigex.store.location import locate
-from bigex.store.schema import read_header
-from bigex.store.verifying import find_faults
 
 VERSION_1 = Path(__file__).parent / "frozen" / "version-1.zarr"
 EXPECTED = xr.DataArray(
@@ -24,15 +25,44 @@ EXPECTED = xr.DataArray(
     ("sample", "gene"),
     name="expression",
 )
+VERSION_2 = VERSION_1.with_name("version-2.zarr")
+COUNTS = EXPECTED.copy(data=np.array([[0, 1, np.nan], [300, 16_777_216, 70_000], [7, 8, 9]], "f4"))
+VERSION_2_SPARSE = VERSION_1.with_name("version-2-sparse.zarr")
+SPARSE = xr.DataArray(
+    np.array([[0, 0, 0], [0, -0.1, 0], [0, 0, np.nan]], "float32"),
+    {"sample": ["a", "b", "c"], "gene": ["x", "y", "z"]},
+    name="expression",
+)
+FROZEN = [(VERSION_1, EXPECTED), (VERSION_2, COUNTS), (VERSION_2_SPARSE, SPARSE)]
 
 
-def test_version_1_opens():
-    xr.testing.assert_identical(bx.open(VERSION_1), EXPECTED)
-    assert list(find_faults(*read_header(locate(VERSION_1)))) == []
+@pytest.mark.parametrize(("store", "expected"), FROZEN)
+def test_it_opens(store, expected):
+    xr.testing.assert_identical(X := bx.open(store), expected)
+    assert X.dtype == expected.dtype
+    assert faults(store) == []
+    np.testing.assert_array_equal(xr.open_zarr(store).expression, expected)
 
 
-def test_xarray_opens_version_1():
-    plain = xr.open_zarr(VERSION_1).expression
-    np.testing.assert_array_equal(plain, EXPECTED)
+@pytest.mark.parametrize("store", [VERSION_1, VERSION_2])
+def test_xarray_reads_its_annotations(store):
+    plain = xr.open_zarr(store).expression
     np.testing.assert_array_equal(plain["taken"], EXPECTED["taken"])
     assert plain["ER_PR"].values.tolist() == ["+/-", "", "-/-"]
+
+
+@pytest.mark.parametrize(("store", "expected"), FROZEN)
+def test_it_keeps_its_version_when_annotated(tmp_path, store, expected):
+    def header(path):
+        stated = json.loads((path / "zarr.json").read_bytes())["attributes"]["bigex"]
+        return stated | {
+            "columns": [column for column in stated["columns"] if column["name"] != "site"]
+        }
+
+    copy = shutil.copytree(store, tmp_path / "x.zarr")
+    expected = expected.assign_coords(site=("sample", np.array([*"pqr"], object)))
+    bx.annotate(copy, samples=expected["site"].to_series().to_frame())
+    xr.testing.assert_identical(bx.open(copy), expected)
+    assert xr.open_zarr(copy)["site"].values.tolist() == [*"pqr"]
+    assert faults(copy) == []
+    assert header(copy) == header(store)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
-from stores import matrix, names_in
+from stores import encoded_as, matrix, names_in
 
 import bigex as bx
 
@@ -29,6 +29,14 @@ def test_workers_convert_h5ad(tmp_path):
     X[-1, -1] = 16_777_217
     bx.write(X, tmp_path / "x.h5ad")
     xr.testing.assert_equal(bx.convert(tmp_path / "x.h5ad", tmp_path / "x.zarr"), X)
+
+
+@pytest.mark.parametrize("last", [7, np.nan, 0.5, -1, np.inf, 2**24 + 1, 2**31])
+def test_workers_lose_no_value_that_follows_counts(tmp_path, last):
+    X = encoded_as("counts", dtype="float64")
+    X[-1, -1] = last
+    bx.write(X, tmp_path / "x.zarr")
+    np.testing.assert_array_equal(bx.open(tmp_path / "x.zarr"), X)
 
 
 def test_a_failing_task_leaves_nothing(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from stores import flip_a_byte, matrix
+from stores import encoded_as, faults, flip_a_byte, matrix
 
 import bigex as bx
 from bigex.store.location import Location
@@ -20,9 +20,19 @@ def keys(length):
     return position | st.slices(length) | st.lists(position, max_size=60) | masks
 
 
+@pytest.fixture(params=["raw", "counts", "sparse"])
+def written(request, tmp_path, monkeypatch):
+    """A store in each encoding, with chunks large enough for whole tiles, and its matrix."""
+    monkeypatch.setattr("bigex.store.chunks.CHUNK_BYTES", 1024)
+    monkeypatch.setattr("bigex.store.chunks.ROW_BYTES", 3000)
+    bx.write(X := encoded_as(request.param), tmp_path / "x.zarr")
+    return tmp_path / "x.zarr", X
+
+
 @given(keys(37), keys(53), st.slices(9))
-def test_any_selection_equals_numpys(store, samples, genes, again):
-    lazy, expected = (X.isel(sample=samples, gene=genes) for X in (bx.open(store), matrix()))
+def test_any_selection_equals_numpys(written, samples, genes, again):
+    both = bx.open(written[0]), written[1]
+    lazy, expected = (X.isel(sample=samples, gene=genes) for X in both)
     if expected.ndim:
         lazy, expected = lazy[again], expected[again]
     assert isinstance(lazy.data, da.Array)
@@ -99,9 +109,10 @@ def test_an_assignment_shows_in_later_selections(store):
         (lambda chunk: shutil.copy(chunk.with_name("0"), chunk), "is not the one that was written"),
     ],
 )
-def test_a_bad_chunk_is_an_error_that_names_it(store, harm, fault):
-    harm(store / "expression/c/3/1")
-    with pytest.raises(bx.BigexError, match=f"chunk expression/c/3/1 {fault}"):
+def test_a_bad_chunk_is_an_error_that_names_it(written, harm, fault):
+    harm((store := written[0]) / "expression/c/2/1")
+    assert faults(store) == [f"chunk expression/c/2/1 {fault}"]
+    with pytest.raises(bx.BigexError, match=f"chunk expression/c/2/1 {fault}"):
         bx.open(store).sum().compute()
 
 
@@ -124,9 +135,9 @@ def test_an_array_from_an_overwritten_store_never_gives_the_new_values(store):
 
 def test_a_later_format_is_refused(store):
     document = json.loads((store / "zarr.json").read_bytes())
-    document["attributes"]["bigex"]["format_version"] = 2
+    document["attributes"]["bigex"]["format_version"] = 3
     (store / "zarr.json").write_text(json.dumps(document))
-    with pytest.raises(bx.BigexError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(bx.BigexError, match=r"format version 3.*Upgrade"):
         bx.open(store)
 
 

@@ -7,7 +7,7 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from stores import matrix, names_in, stream
+from stores import encoded_as, matrix, names_in, stream
 
 import bigex as bx
 from bigex.store import chunks, streaming
@@ -59,9 +59,11 @@ def test_a_source_may_reuse_its_block(tmp_path):
     np.testing.assert_array_equal(bx.open(tmp_path / "x.zarr"), X)
 
 
-def test_far_more_genes_than_expected_still_give_short_chunks(tmp_path):
-    X = matrix(40, 400)
+@pytest.mark.parametrize("encoding", ["raw", "counts", "sparse"])
+def test_far_more_genes_than_expected_still_give_short_chunks(tmp_path, encoding):
+    X = encoded_as(encoding, 40, 400)
     header = write_source(stream(X, "gene", n_rows=8), tmp_path / "x.zarr", overwrite=False)
+    assert header.encoding == encoding
     assert header.chunks[0] * 400 * 4 <= 3 * chunks.ROW_BYTES
     assert len(list(tmp_path.glob("x.zarr/expression/c/*/*"))) == header.n_chunks
     np.testing.assert_array_equal(bx.open(tmp_path / "x.zarr"), X)

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bigex.cli.selection import Selection, print_table, selects
+from bigex.cli.selection import EVERYTHING, Selection, print_table, selects
 from bigex.cli.shared import plain_errors
 
 if TYPE_CHECKING:
-    from bigex.store.location import Location
     from bigex.store.schema import Header
 
 
@@ -20,9 +19,12 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @click.option("--samples", is_flag=True, help="Print the samples' annotations, as TSV.")
 @click.option("--genes", is_flag=True, help="Print the genes' annotations, as TSV.")
+@click.option("--find-scale", is_flag=True, help="Read the values, if no scale is recorded.")
 @selects
 @plain_errors
-def info(store: str, as_json: bool, samples: bool, genes: bool, selection: Selection) -> None:
+def info(
+    store: str, as_json: bool, samples: bool, genes: bool, find_scale: bool, selection: Selection
+) -> None:
     """Show a store's shape, scale, chunks, annotations and origin.
 
     \b
@@ -39,23 +41,27 @@ def info(store: str, as_json: bool, samples: bool, genes: bool, selection: Selec
         print_table(selection.open(store), "sample" if samples else "gene")
         return
     location = locate(store)
-    facts = {"store": str(location), **_facts(*read_header(location))}
+    facts = {"store": str(location), **_facts(read_header(location)[1])}
+    if find_scale and not facts["scale"]:
+        from bigex.stats import scale
+
+        facts["scale"] = scale.find_scale(EVERYTHING.open(store))
     if selection:
         facts["selected"] = selection.open(store).shape
     click.echo(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 
-def _facts(folder: "Location", header: "Header") -> dict[str, Any]:
-    from bigex.store.schema import FORMAT_VERSION
-
+def _facts(header: "Header") -> dict[str, Any]:
     annotations = [column for column in header.columns if not column.is_ids]
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": header.format_version,
         "dims": header.dims,
         "shape": header.shape,
         "dtype": header.dtype,
-        **_scale(folder, header),
+        "scale": header.scale,
         "bytes": math.prod(header.shape) * header.itemsize,
+        "encoding": header.encoding,
+        "compressed_bytes": header.size,
         "chunks": header.chunks,
         "n_chunks": header.n_chunks,
         "annotations": {
@@ -68,34 +74,18 @@ def _facts(folder: "Location", header: "Header") -> dict[str, Any]:
     }
 
 
-def _scale(folder: "Location", header: "Header") -> dict[str, Any]:
-    """A store that does not record its scale is judged by one row of chunks, to stay quick."""
-    if header.scale:
-        return {"scale": header.scale, "scale_from_samples": header.shape[0]}
-    from bigex.kernels.scales import survey
-    from bigex.store.chunks import open_grid
-    from bigex.store.schema import DamagedStore
-
-    rows = range(min(header.shape[0], header.chunks[0]))
-    try:
-        scale = survey(open_grid(folder, header).read(rows, range(header.shape[1]))).scale()
-    except DamagedStore as damage:
-        return {"scale": f"unknown, as {damage.fault}", "scale_from_samples": header.shape[0]}
-    n_samples = header.shape[0] if scale == "linear" else len(rows)
-    return {"scale": scale, "scale_from_samples": n_samples}
-
-
 def _as_text(facts: dict[str, Any]) -> str:
     from rich.filesize import decimal
 
     lengths = zip(facts["shape"], facts["dims"], strict=True)
-    judged = f", going by the first {facts['scale_from_samples']:,} samples"
+    size = facts["compressed_bytes"]
+    compressed = f", compressed to {decimal(size)}" if size else ""
     lines = {
         "store": f"{facts['store']}, format version {facts['format_version']}",
         "shape": " × ".join(f"{length:,} {dim}{'s' * (length > 1)}" for length, dim in lengths),
         **({"selected": "{:,} × {:,}".format(*facts["selected"])} if "selected" in facts else {}),
-        "values": f"{facts['dtype']}, {decimal(facts['bytes'])}",
-        "scale": facts["scale"] + judged * (facts["scale_from_samples"] < facts["shape"][0]),
+        "values": f"{facts['dtype']}, {decimal(facts['bytes'])}{compressed}",
+        "scale": facts["scale"] or "not recorded; --find-scale finds it",
         "chunks": "{:,} of {:,} × {:,}".format(facts["n_chunks"], *facts["chunks"]),
         **{f"{dim} annotations": list(names) for dim, names in facts["annotations"].items()},
         "origin": "; ".join(f"{name}: {_listed(fact)}" for name, fact in facts["origin"].items()),

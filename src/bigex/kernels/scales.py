@@ -1,4 +1,4 @@
-"""What a block of values shows about the scale of its matrix. NumPy only: ``info`` uses it."""
+"""What a block of values shows about the scale of its matrix. NumPy only, for a quick start."""
 
 from enum import IntFlag
 from typing import Literal
@@ -19,16 +19,11 @@ class Seen(IntFlag):
     NOTHING = 0
     NO_COUNT = 1
     LARGE = 2
-    #: Some values were passed over, and may be of any kind.
-    UNSEEN = 4
 
     def scale(self) -> Scale:
         if Seen.NO_COUNT not in self:
             return "counts"
         return "linear" if Seen.LARGE in self else "log"
-
-    def sure_scale(self) -> Scale | None:
-        return self.scale() if Seen.UNSEEN not in self or self.scale() == "linear" else None
 
 
 def survey(block: Array, seen: Seen = Seen.NOTHING) -> Seen:
@@ -44,8 +39,3 @@ def survey(block: Array, seen: Seen = Seen.NOTHING) -> Seen:
     ):
         seen |= Seen.NO_COUNT
     return seen
-
-
-def glance(block: Array, seen: Seen) -> Seen:
-    """``survey``, except that it gives up on what looks like counts, which are dear to confirm."""
-    return seen | Seen.UNSEEN if seen and Seen.NO_COUNT not in seen else survey(block, seen)

@@ -46,7 +46,7 @@ def change_annotations(
         header = read_header(folder)[1]
         _settle(folder, header)
         kept = _without(header, drop)
-        contents = _encoded(change(_tables(folder, header.dims, kept)), kept)
+        contents = _encoded(change(_tables(folder, header, kept)), kept, header.is_compressed)
         editor = _Editor(folder, header, confirm)
         try:
             editor.switch(kept, contents)
@@ -98,15 +98,16 @@ def _without(header: Header, drop: Collection[str]) -> list[Column]:
     return [column for column in header.columns if column.name not in drop]
 
 
-def _tables(folder: Location, dims: tuple[str, str], columns: list[Column]) -> Tables:
+def _tables(folder: Location, header: Header, columns: list[Column]) -> Tables:
     tables = {}
-    for axis in dims:
-        own = {c.name: read_column(folder, c) for c in columns if c.axis == axis}
+    for axis in header.dims:
+        along = [column for column in columns if column.axis == axis]
+        own = {column.name: read_column(folder, column, header.is_compressed) for column in along}
         tables[axis] = pd.DataFrame(own, pd.Index(own.pop(axis), dtype=object))
     return tables
 
 
-def _encoded(changes: Tables, kept: list[Column]) -> Contents:
+def _encoded(changes: Tables, kept: list[Column], is_compressed: bool) -> Contents:
     axes, contents = {column.name: column.axis for column in kept}, {}
     for heading, axis, values in coordinates(changes):
         name = heading
@@ -115,7 +116,7 @@ def _encoded(changes: Tables, kept: list[Column]) -> Contents:
                 name = f"{axis}_{name}"
             if name != heading:
                 say(f"The {axis} annotation {heading!r} is kept as {name!r}: its name is taken.")
-            column, content = sealed_column(name, axis, name, values)
+            column, content = sealed_column(name, axis, name, values, is_compressed)
             contents[column] = content
     return contents
 

@@ -1,4 +1,4 @@
-"""The grid of chunks that holds the values: its shape, and writing and reading its files."""
+"""The grid of chunks that holds the values: its shape, and reading its files."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bigex.kernels.scales import Seen, glance
 from bigex.store import checksums
+from bigex.store.encodings import ENCODINGS, OVERHEAD
 from bigex.store.location import Location
-from bigex.store.schema import CHECKSUMS, CHUNKS, DamagedStore, Header, chunk_key, grid_shape
+from bigex.store.schema import CHECKSUMS, DamagedStore, Header, chunk_key, grid_shape
 
 Checksums = NDArray[np.uint32]
 Indices = NDArray[np.intp]
@@ -23,7 +23,6 @@ CHUNK_BYTES = 2**20
 #: The chunks that hold the same samples. A reader holds at least this much.
 ROW_BYTES = 16 * 2**20
 TALLEST = 4096
-TURNED_AT_ONCE = 384
 #: Stands in for a number of genes that is not known yet.
 USUAL_GENES = 60_000
 
@@ -48,44 +47,6 @@ def _even(length: int | None, most: int) -> int:
     return math.ceil(length / math.ceil(length / most)) if length else most
 
 
-def write_chunks(
-    values: NDArray[Any],
-    folder: Location,
-    chunks: tuple[int, int],
-    corner: tuple[int, int],
-    seen: Seen = Seen.NOTHING,
-    survey: Callable[[NDArray[Any], Seen], Seen] = glance,
-) -> tuple[Checksums, Seen]:
-    """Write samples × genes as whole chunks, the first at ``corner`` of the grid.
-
-    Each chunk adds to what has been ``seen`` of the scale, while it is in the processor's cache.
-    The folder of all chunks must exist, so that a task that outlives a failed job leaves nothing.
-    """
-    height, width = chunks
-    file = np.empty(height * width * values.itemsize + checksums.SIZE, np.uint8)
-    chunk = file[: -checksums.SIZE].view(values.dtype.newbyteorder("<")).reshape(chunks)
-    written = np.empty(grid_shape(values.shape, chunks), np.uint32)
-    for row, column in np.ndindex(written.shape):
-        if column == 0:
-            (folder / f"{CHUNKS}/{corner[0] + row}").make_folder()
-        part = values[row * height : (row + 1) * height, column * width : (column + 1) * width]
-        if part.shape != chunks:
-            chunk.fill(np.nan)
-        _copy(part, chunk[: part.shape[0], : part.shape[1]])
-        seen = survey(chunk, seen)
-        written[row, column] = checksums.seal(file.data)
-        key = chunk_key(corner[0] + row, corner[1] + column)
-        (folder / key).write_bytes(file.data, make_folders=False)
-    return written, seen
-
-
-def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
-    """Copy, turning a transposed source in strips that stay in the processor's cache."""
-    strip = TURNED_AT_ONCE if source.strides[1] > source.strides[0] else source.shape[1]
-    for start in range(0, source.shape[1], strip):
-        target[:, start : start + strip] = source[:, start : start + strip]
-
-
 @dataclass(frozen=True)
 class Grid:
     """The rows of chunks from ``first_row`` on, with the checksum that each chunk must have."""
@@ -93,6 +54,7 @@ class Grid:
     folder: Location
     chunks: tuple[int, int]
     dtype: str
+    encoding: str
     expected: Checksums
     first_row: int = 0
     scale: str | None = None
@@ -103,15 +65,19 @@ class Grid:
         columns = list(_by_chunk(genes, self.chunks[1]))
         parts = [(row, column) for row in _by_chunk(samples, self.chunks[0]) for column in columns]
         files = self.files([(row[0], column[0]) for row, column in parts])
+        decode = ENCODINGS[self.encoding](self.chunks, self.dtype).decode
         for (row, column), (key, file, fault) in zip(parts, files, strict=True):
             if fault or file is None:
                 raise DamagedStore(self.folder, f"chunk {key} {fault}")
-            chunk = np.frombuffer(file[: -checksums.SIZE], values.dtype.newbyteorder("<"))
-            part = chunk.reshape(self.chunks)[row[1]][:, column[1]]
-            if isinstance(row[2], slice) or isinstance(column[2], slice):
-                values[row[2], column[2]] = part
-            else:
-                values[np.ix_(row[2], column[2])] = part
+            places = row[2], column[2]
+            if all(isinstance(place, slice) for place in places):
+                decode(file[: -checksums.SIZE], row[1], column[1], values[places])
+                continue
+            if not any(isinstance(place, slice) for place in places):
+                places = np.ix_(*places)
+            part = np.empty([*map(_length, (row[2], column[2]))], self.dtype)
+            decode(file[: -checksums.SIZE], row[1], column[1], part)
+            values[places] = part
         return values
 
     def files(
@@ -120,7 +86,7 @@ class Grid:
         """The key, the content and the fault, if it has one, of the chunk at each place."""
         keys = [chunk_key(*place) for place in places]
         size = math.prod(self.chunks) * np.dtype(self.dtype).itemsize + checksums.SIZE
-        files = self.folder.read_each(keys, size)
+        files = self.folder.read_each(keys, size + OVERHEAD)
         for key, (row, column), file in zip(keys, places, files, strict=True):
             yield key, file, checksums.fault(file, self.expected[row - self.first_row, column])
 
@@ -151,6 +117,10 @@ def _by_chunk(wanted: Positions, size: int) -> Iterator[tuple[int, Any, Any]]:
             yield int(numbers[places[0]]), compact(wanted[places] % size), compact(places)
 
 
+def _length(places: Indices | slice) -> int:
+    return int(places.stop - places.start) if isinstance(places, slice) else len(places)
+
+
 def compact(indices: Indices) -> Indices | slice:
     """A run of indices as a slice, which selects without copying."""
     is_run = len(indices) and (np.diff(indices) == 1).all()
@@ -159,6 +129,5 @@ def compact(indices: Indices) -> Indices | slice:
 
 def open_grid(folder: Location, header: Header) -> Grid:
     content = checksums.read_sealed(folder, CHECKSUMS, header.checksum)
-    expected = np.frombuffer(content, "<u4")
-    shape = grid_shape(header.shape, header.chunks)
-    return Grid(folder, header.chunks, header.dtype, expected.reshape(shape), scale=header.scale)
+    expected = np.frombuffer(content, "<u4").reshape(grid_shape(header.shape, header.chunks))
+    return Grid(folder, header.chunks, header.dtype, header.encoding, expected, scale=header.scale)

@@ -8,33 +8,35 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numcodecs import VLenUTF8
+from numcodecs import VLenUTF8, Zstd
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
 from bigex.progress import say
 from bigex.store import checksums
 from bigex.store.location import Location
-from bigex.store.schema import VARIABLE, Column
+from bigex.store.schema import VARIABLE, ZSTD_LEVEL, Column
 
 _LONGEST_NAME = 100
 #: Windows keeps these names for devices, in any letter case.
 _DEVICES = {"aux", "con", "nul", "prn"} | {f"{s}{n}" for s in ("com", "lpt") for n in range(10)}
 
 
-def write_labels(folder: Location, tables: Mapping[str, pd.DataFrame]) -> list[Column]:
+def write_labels(
+    folder: Location, tables: Mapping[str, pd.DataFrame], is_compressed: bool
+) -> list[Column]:
     columns = []
     arrays = {VARIABLE, *tables}
     for name, axis, values in coordinates(tables):
         array = name if name == axis else safe_name(name, arrays)
-        column, file = sealed_column(name, axis, array, values)
+        column, file = sealed_column(name, axis, array, values, is_compressed)
         (folder / column.key).write_bytes(file)
         columns.append(column)
     return columns
 
 
 def sealed_column(
-    name: str, axis: str, array: str, values: NDArray[Any]
+    name: str, axis: str, array: str, values: NDArray[Any], is_compressed: bool
 ) -> tuple[Column, memoryview]:
     """The header's entry for some values from ``coordinates``, and the content of their chunk."""
     is_text = values.dtype == object
@@ -42,13 +44,17 @@ def sealed_column(
         content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
     else:
         content = values.astype(values.dtype.newbyteorder("<")).tobytes()
+    if is_compressed:
+        content = Zstd(ZSTD_LEVEL).encode(content)
     file = memoryview(bytearray().join([content, bytes(checksums.SIZE)]))
     dtype = "string" if is_text else values.dtype.name
     return Column(name, axis, array, dtype, checksums.seal(file)), file
 
 
-def read_column(folder: Location, column: Column) -> NDArray[Any]:
+def read_column(folder: Location, column: Column, is_compressed: bool) -> NDArray[Any]:
     content = checksums.read_sealed(folder, column.key, column.checksum)
+    if is_compressed:
+        content = Zstd().decode(content)
     if column.dtype != "string":
         return np.frombuffer(content, np.dtype(column.dtype).newbyteorder("<")).astype(column.dtype)
     values: NDArray[Any] = VLenUTF8().decode(content)

@@ -10,17 +10,23 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bigex.engine import budget
-from bigex.engine.graphs import from_bands, spans
+from bigex.engine.graphs import dense, from_bands, spans
 from bigex.engine.reductions import reduce
 from bigex.errors import BigexError
 from bigex.kernels.reductions import Reduction
-from bigex.kernels.scales import Seen
-from bigex.store.chunks import Checksums, Grid, Loader, chunk_shape, write_chunks
+from bigex.store.chunks import Loader, chunk_shape
 from bigex.store.location import Location
 from bigex.store.precision import as_float
+from bigex.store.room import check_room, free_bytes
 from bigex.store.schema import CHECKSUMS, CHUNKS
+from bigex.store.slabs import Records, Written, settled, write_slab
 from bigex.store.source import Axis
-from bigex.store.streaming import Written, check_length
+from bigex.store.streaming import check_length
+
+#: How many bands show how far a matrix shrinks, where that decides whether it fits the disk.
+_SAMPLED = 8
+#: The other bands are taken to shrink at most this much further.
+_DOUBT = 1.25
 
 
 def write_array(x: da.Array, rows_are: Axis, folder: Location) -> Written:
@@ -60,23 +66,23 @@ def _write(x: da.Array, rows_are: Axis, folder: Location, dtype: str) -> Written
     by_gene = rows_are == "gene"
     chunks = _chunks(x.shape, x.shape[1] * x.itemsize, rows_are, dtype)
     x = _aligned(x, chunks[by_gene])
-    parts = reduce(
-        Reduction(_write_band, operator.or_, 0, whole_samples=True),
-        x,
-        range(len(x)),
-        folder=folder,
-        chunks=chunks,
-        stored=dtype,
-        by_gene=by_gene,
-    )
-    written = [part for _, part in sorted(parts.items()) if part is not None]
-    if len(written) < len(parts):
+    write = functools.partial(_write_bands, chunks=chunks, stored=dtype, by_gene=by_gene)
+    if x.size * np.dtype(dtype).itemsize > free_bytes(folder):
+        bands = np.unique(np.linspace(0, x.numblocks[0] - 1, _SAMPLED).astype(int))
+        if (trial := write(some := x.blocks[bands], None)) is None:
+            return None
+        check_room(folder, trial, len(x) / len(some), _DOUBT)
+    if (records := write(x, folder)) is None:
         return None
-    n_samples, n_genes = x.shape[::-1] if by_gene else x.shape
-    expected, seen = zip(*written, strict=True)
-    scale = functools.reduce(operator.or_, seen).sure_scale()
-    grid = Grid(folder, chunks, dtype, np.concatenate(expected, axis=int(by_gene)), scale=scale)
-    return Written((n_samples, n_genes), grid)
+    return settled(folder, x.shape[::-1] if by_gene else x.shape, chunks, dtype, records)
+
+
+def _write_bands(x: da.Array, folder: Location | None, **how: Any) -> Records | None:
+    writing = Reduction(_write_band, operator.or_, 0, whole_samples=True)
+    parts = reduce(writing, x, range(len(x)), folder=folder, **how)
+    if any(part is None for part in parts.values()):
+        return None
+    return np.concatenate([parts[start] for start in sorted(parts)], axis=int(how["by_gene"]))
 
 
 def _aligned(x: da.Array, step: int) -> da.Array:
@@ -86,6 +92,7 @@ def _aligned(x: da.Array, step: int) -> da.Array:
         if not any(height % step for height in x.chunks[0][:-1]):
             return x
         most = int(x.chunksize[0])
+    x = x.map_blocks(dense, meta=np.empty((0, 0), x.dtype))  # a loader may give a sparse band
     aligned: da.Array = x.rechunk((step * max(most // step, 1), -1))
     return aligned
 
@@ -94,12 +101,12 @@ def _write_band(
     band: NDArray[Any],
     rows: range,
     *,
-    folder: Location,
+    folder: Location | None,
     chunks: tuple[int, int],
     stored: str,
     by_gene: bool,
-) -> dict[int, tuple[Checksums, Seen] | None]:
-    if (folder / CHECKSUMS).kind() is None:
+) -> dict[int, Records | None]:
+    if folder and (folder / CHECKSUMS).kind() is None:
         raise BigexError(
             "The workers cannot see the folder that is being written. Choose a destination on a "
             "shared file system, or on object storage."
@@ -110,4 +117,4 @@ def _write_band(
     first, rest = divmod(rows.start, chunks[by_gene])
     assert rest == 0, "two tasks would share a chunk"
     values, corner = (values.T, (0, first)) if by_gene else (values, (first, 0))
-    return {rows.start: write_chunks(values, folder, chunks, corner)}
+    return {rows.start: write_slab(values, folder, chunks, corner)}

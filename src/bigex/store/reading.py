@@ -47,7 +47,10 @@ def _read_labels(store: Location) -> tuple[Location, Header, dict[str, Any]]:
     folder, header = read_header(store)
     while True:
         try:
-            labels = {c.name: (c.axis, read_column(folder, c)) for c in header.columns}
+            labels = {
+                c.name: (c.axis, read_column(folder, c, header.is_compressed))
+                for c in header.columns
+            }
         except DamagedStore:
             if (latest := read_header(store)) == (folder, header):
                 raise

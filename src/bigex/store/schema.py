@@ -16,7 +16,8 @@ from bigex.store.atomic import current
 from bigex.store.location import Location, Where, locate
 from bigex.store.ownership import FolderKind
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
+BLOSC_LEVEL, ZSTD_LEVEL = 5, 3
 METADATA = "zarr.json"
 VARIABLE = "expression"
 CHUNKS = f"{VARIABLE}/c"
@@ -63,7 +64,10 @@ class Column:
 
 @dataclass(frozen=True)
 class Header:
-    """Everything about a store but its values and labels."""
+    """Everything about a store but its values and labels.
+
+    ``size`` is the bytes that the chunks of values take, which only compression makes unknown.
+    """
 
     id: str
     created: str
@@ -75,6 +79,17 @@ class Header:
     dtype: str
     checksum: int
     columns: list[Column]
+    encoding: str = "raw"
+    size: int | None = None
+
+    @property
+    def is_compressed(self) -> bool:
+        return self.encoding != "raw"
+
+    @property
+    def format_version(self) -> int:
+        """The lowest that describes the store, so that as many releases as can do read it."""
+        return 2 if self.is_compressed else 1
 
     @property
     def itemsize(self) -> int:
@@ -92,23 +107,36 @@ class Header:
 
     def documents(self) -> dict[str, dict[str, Any]]:
         """The Zarr metadata of every array, by name."""
-        arrays = {VARIABLE: _array(self.shape, self.chunks, self.dtype, self.dims)}
+        arrays = {VARIABLE: self._values_document()}
         if annotations := [column.array for column in self.columns if not column.is_ids]:
-            arrays[VARIABLE]["attributes"] = {"coordinates": " ".join(annotations)}
+            arrays[VARIABLE]["attributes"]["coordinates"] = " ".join(annotations)
+        zstd = [_codec("zstd", level=ZSTD_LEVEL, checksum=False)] * self.is_compressed
         for column in self.columns:
             shape = (self.shape[self.dims.index(column.axis)],)
-            arrays[column.array] = _array(shape, shape, column.dtype, (column.axis,))
+            arrays[column.array] = _array(shape, shape, column.dtype, (column.axis,), zstd)
             arrays[column.array]["attributes"]["long_name"] = column.name
         return arrays
 
     def root_document(self) -> dict[str, Any]:
         inline = {"kind": "inline", "must_understand": False, "metadata": self.documents()}
+        own = {"format_version": self.format_version, **asdict(self)}
+        if not self.is_compressed:
+            del own["encoding"], own["size"]
         return {
             "zarr_format": 3,
             "node_type": "group",
-            "attributes": {"bigex": {"format_version": FORMAT_VERSION, **asdict(self)}},
+            "attributes": {"bigex": own},
             "consolidated_metadata": inline,
         }
+
+    def _values_document(self) -> dict[str, Any]:
+        if self.encoding != "counts":
+            after = {"raw": [], "sparse": [_blosc("noshuffle", self.itemsize)]}[self.encoding]
+            return _array(self.shape, self.chunks, self.dtype, self.dims, after)
+        document = _array(self.shape, self.chunks, "int32", self.dims, [_blosc("shuffle", 4)])
+        document["codecs"].insert(0, _codec("transpose", order=[1, 0]))
+        # With the attribute, xarray gives floats, which neither wrap around nor hide a gap.
+        return document | {"fill_value": -(2**31), "attributes": {"_FillValue": -(2**31)}}
 
 
 def calls_counts(origin: dict[str, Any]) -> bool:
@@ -168,10 +196,10 @@ def read_header(store: Location) -> tuple[Location, Header]:
             f"{store} is not a bigex store. Make one from it with "
             f"`bigex convert {store} NEW.zarr`, or with bx.convert."
         )
-    if (version := attributes.pop("format_version", None)) != FORMAT_VERSION:
+    if (version := attributes.pop("format_version", None)) not in FORMAT_VERSIONS:
         raise BigexError(
-            f"{store} has format version {version}, but this bigex reads version "
-            f"{FORMAT_VERSION}. Upgrade bigex."
+            f"{store} has format version {version}, but this bigex reads versions up to "
+            f"{FORMAT_VERSIONS[-1]}. Upgrade bigex."
         )
     with suppress(KeyError, TypeError, ValueError):
         attributes["columns"] = [Column(**column) for column in attributes["columns"]]
@@ -198,12 +226,14 @@ def _attributes(document: Any) -> dict[str, Any] | None:
 
 
 def _array(
-    shape: tuple[int, ...], chunks: tuple[int, ...], dtype: str, dims: tuple[str, ...]
+    shape: tuple[int, ...],
+    chunks: tuple[int, ...],
+    dtype: str,
+    dims: tuple[str, ...],
+    compressors: list[dict[str, Any]],
 ) -> dict[str, Any]:
     is_time = dtype.startswith("datetime64")
-    codec = {"name": "bytes", "configuration": {"endian": "little"}}
-    if dtype == "string":
-        codec = {"name": "vlen-utf8", "configuration": {}}
+    codec = _codec("vlen-utf8") if dtype == "string" else _codec("bytes", endian="little")
     fill_values = {"string": "", "bool": False, "float32": "NaN", "float64": "NaN"}
     return {
         "zarr_format": 3,
@@ -213,7 +243,16 @@ def _array(
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": list(chunks)}},
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
         "fill_value": fill_values.get(dtype, 0),
-        "codecs": [codec, {"name": "crc32c"}],
+        "codecs": [codec, *compressors, {"name": "crc32c"}],
         "dimension_names": list(dims),
         "attributes": {"units": "nanoseconds since 1970-01-01"} if is_time else {},
     }
+
+
+def _blosc(shuffle: str, itemsize: int) -> dict[str, Any]:
+    how = {"cname": "lz4", "clevel": BLOSC_LEVEL, "shuffle": shuffle, "blocksize": 0}
+    return _codec("blosc", typesize=itemsize, **how)
+
+
+def _codec(name: str, **configuration: Any) -> dict[str, Any]:
+    return {"name": name, "configuration": configuration}

@@ -40,7 +40,7 @@ class Source:
         Called after the last block. Gives the samples and the genes, each as a table of
         annotations indexed by text ids.
     n_rows
-        The height, or an estimate of it. It guides the chunk shape only.
+        The height, if it is known. It guides the chunk shape, and shows whether the disk has room.
     origin
         Plain JSON facts about the input, kept in the store for ``bigex info``.
     dims
@@ -50,6 +50,8 @@ class Source:
     samples
         Given where they are known before the values, so that a sample table that does not fit is
         refused at once.
+    is_estimated
+        Whether ``n_rows`` may be far from the truth, so that nothing is refused because of it.
     """
 
     rows_are: Axis
@@ -61,6 +63,7 @@ class Source:
     dims: tuple[str, str] = DIMS
     notes: list[str] = field(default_factory=list)
     samples: pd.DataFrame | None = None
+    is_estimated: bool = False
 
     def with_text_ids(self, notes: list[str]) -> "Source":
         """For a source whose labels are known now, with ids of any type."""

@@ -2,30 +2,28 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bigex.engine import budget
 from bigex.engine.streams import slab_rows
 from bigex.errors import BigexError
-from bigex.kernels.scales import Seen
-from bigex.kernels.surveys import survey_quickly
 from bigex.store import chunks as layout
-from bigex.store.chunks import Checksums, Grid, chunk_shape, write_chunks
+from bigex.store.chunks import chunk_shape
 from bigex.store.location import Location
-from bigex.store.source import Block, Source, dense_blocks
+from bigex.store.room import check_room, free_bytes
+from bigex.store.slabs import Records, Written, settled, write_as, write_slab
+from bigex.store.source import Block, Source
 
 #: Far above any real study, and low enough that the labels fit in memory.
 LONGEST_AXIS = 10_000_000
-
-
-@dataclass(frozen=True)
-class Written:
-    shape: tuple[int, int]
-    grid: Grid
+#: Compressing is slower than the quickest readers, but not by more than this.
+MOST_WRITERS = 4
+#: How much further than the first slab the rest is taken to shrink. Genes may be sorted by level.
+_DOUBT = {"sample": 2, "gene": 8}
 
 
 def check_length(length: int, axis: str) -> None:
@@ -38,8 +36,7 @@ def check_length(length: int, axis: str) -> None:
         raise BigexError(f"The matrix has no {axis}s, so there is nothing to write.")
 
 
-def write_stream(source: Source, given: Iterator[Block], folder: Location) -> Written:
-    blocks = dense_blocks(given)
+def write_stream(source: Source, blocks: Iterator[Block], folder: Location) -> Written:
     by_gene = source.rows_are == "gene"
     first = next(blocks, np.empty((0, source.n_columns), np.float32))
     dtype, width = first.dtype, source.n_columns
@@ -55,42 +52,79 @@ def write_stream(source: Source, given: Iterator[Block], folder: Location) -> Wr
         chunks = choose(None)
     blocks = chain([first], blocks)
     del first
-    writes: list[Future[tuple[Checksums, Seen]]] = []
-    n_rows = 0
-    with ThreadPoolExecutor(1, thread_name_prefix="bigex-write") as writer:
+    pending: list[Future[Records]] = []
+    slabs: list[Records] = []
+    n_rows, writers = 0, min(budget.cores(), MOST_WRITERS)
+
+    def wait() -> None:
+        if pending:
+            slabs.append(np.concatenate([part.result() for part in pending], axis=int(not by_gene)))
+
+    with ThreadPoolExecutor(writers, thread_name_prefix="bigex-write") as pool:
         for number, slab in enumerate(_slabs(blocks, (chunks[by_gene], width), dtype)):
             n_rows += len(slab)
             check_length(n_rows, source.rows_are)
             if n_rows < chunks[by_gene]:
                 chunks = choose(n_rows)
-            seen = writes[-1].result()[1] if writes else Seen.NOTHING
-            values, corner = (slab.T, (0, number)) if by_gene else (slab, (number, 0))
-            writes.append(
-                writer.submit(write_chunks, values, folder, chunks, corner, seen, survey_quickly)
-            )
+            if number == 0:
+                _check_room(source, slab, folder, chunks)
+            wait()
+            shares = _shares(slab, number, chunks, by_gene, writers)
+            pending = [pool.submit(write_slab, part, folder, chunks, at) for part, at in shares]
+        wait()
     check_length(n_rows, source.rows_are)
-    expected = np.concatenate([write.result()[0] for write in writes], axis=int(by_gene))
     shape = (width, n_rows) if by_gene else (n_rows, width)
-    scale = writes[-1].result()[1].scale()
-    return _shortened(Written(shape, Grid(folder, chunks, dtype.name, expected, scale=scale)))
+    records = np.concatenate(slabs, axis=int(by_gene))
+    return _shortened(settled(folder, shape, chunks, dtype.name, records))
 
 
 def _slabs(
-    blocks: Iterator[NDArray[Any]], shape: tuple[int, int], dtype: np.dtype[Any]
+    blocks: Iterator[Block], shape: tuple[int, int], dtype: np.dtype[Any]
 ) -> Iterator[NDArray[Any]]:
     """Regroup rows into two buffers in turn. Only the last slab may be short."""
     slab, spare = np.empty(shape, dtype), np.empty(shape, dtype)
     filled = 0
     for block in blocks:
-        while len(block):
-            taken = min(len(block), len(slab) - filled)
-            np.copyto(slab[filled : filled + taken], block[:taken], casting="no")
-            block, filled = block[taken:], filled + taken
+        start = 0
+        while taken := min(block.shape[0] - start, len(slab) - filled):
+            _copy_rows(block, start, slab[filled : filled + taken])
+            start, filled = start + taken, filled + taken
             if filled == len(slab):
                 yield slab
                 slab, spare, filled = spare, slab, 0
     if filled:
         yield slab[:filled]
+
+
+def _copy_rows(block: Block, start: int, target: NDArray[Any]) -> None:
+    if isinstance(block, np.ndarray):
+        np.copyto(target, block[start : start + len(target)], casting="no")
+        return
+    # SciPy's own slicing would copy the entries.
+    ends = block.indptr[start : start + len(target) + 1]
+    entries = slice(ends[0], ends[-1])
+    parts = block.data[entries], block.indices[entries], ends - ends[0]
+    type(block)(parts, shape=target.shape).toarray(out=target)
+
+
+def _shares(
+    slab: NDArray[Any], number: int, chunks: tuple[int, int], by_gene: bool, count: int
+) -> Iterator[tuple[NDArray[Any], tuple[int, int]]]:
+    """A slab in up to ``count`` parts, each as samples × genes and with its corner in the grid."""
+    step = chunks[not by_gene]
+    edges = np.linspace(0, -(-slab.shape[1] // step), count + 1).astype(int)
+    for first, last in pairwise(np.unique(edges).tolist()):
+        part = slab[:, first * step : last * step]
+        yield (part.T, (first, number)) if by_gene else (part, (number, first))
+
+
+def _check_room(
+    source: Source, first: NDArray[Any], folder: Location, chunks: tuple[int, int]
+) -> None:
+    n_slabs = 0 if source.is_estimated else (source.n_rows or 0) / len(first)
+    if n_slabs * first.nbytes > free_bytes(folder):
+        trial = write_slab(first.T if source.rows_are == "gene" else first, None, chunks, (0, 0))
+        check_room(folder, trial, n_slabs, _DOUBT[source.rows_are])
 
 
 def _shortened(written: Written) -> Written:
@@ -103,5 +137,5 @@ def _shortened(written: Written) -> Written:
     columns = []
     for number, start in enumerate(range(0, n_genes, width)):
         values = grid.read(range(n_samples), range(start, min(start + width, n_genes)))
-        columns.append(write_chunks(values, grid.folder, chunks, (0, number))[0])
-    return replace(written, grid=replace(grid, chunks=chunks, expected=np.hstack(columns)))
+        columns.append(write_as(grid.encoding, values, grid.folder, chunks, (0, number)))
+    return settled(grid.folder, written.shape, chunks, grid.dtype, np.hstack(columns))

@@ -14,8 +14,9 @@ from bigex.store.chunks import recorded_scale
 from bigex.store.labels import write_labels
 from bigex.store.location import Location, Where, locate, redact
 from bigex.store.schema import CHECKSUMS, CHUNKS, METADATA, STORE, Header, calls_counts
+from bigex.store.slabs import Written
 from bigex.store.source import Source
-from bigex.store.streaming import Written, check_length, write_stream
+from bigex.store.streaming import check_length, write_stream
 
 
 def write_source(source: Source, dest: Where, *, overwrite: bool) -> Header:
@@ -58,7 +59,9 @@ def _describe(source: Source, written: Written, folder: Location) -> Header:
         chunks=written.grid.chunks,
         dtype=written.grid.dtype,
         checksum=checksums.seal(listed),
-        columns=write_labels(folder, tables),
+        columns=write_labels(folder, tables, written.grid.encoding != "raw"),
+        encoding=written.grid.encoding,
+        size=None if written.grid.encoding == "raw" else written.size,
     )
     (folder / CHECKSUMS).write_bytes(listed)
     for array, document in header.documents().items():
