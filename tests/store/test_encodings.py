@@ -38,9 +38,8 @@ def sparse_bands(X):
 def halves(X, path):
     bx.write(X[:20], path.with_name("top.zarr"))
     bx.write(X[20:], path.with_name("bottom.zarr"))
-    bx.write(
-        bx.concat([bx.open(path.with_name(f"{name}.zarr")) for name in ("top", "bottom")]), path
-    )
+    parts = [bx.open(path.with_name(f"{name}.zarr")) for name in ("top", "bottom")]
+    bx.write(bx.concat(parts, scale="counts"), path)
 
 
 def reordered(X, path):

@@ -69,15 +69,14 @@ class Grid:
         for (row, column), (key, file, fault) in zip(parts, files, strict=True):
             if fault or file is None:
                 raise DamagedStore(self.folder, f"chunk {key} {fault}")
-            places = row[2], column[2]
-            if all(isinstance(place, slice) for place in places):
-                decode(file[: -checksums.SIZE], row[1], column[1], values[places])
-                continue
-            if not any(isinstance(place, slice) for place in places):
-                places = np.ix_(*places)
-            part = np.empty([*map(_length, (row[2], column[2]))], self.dtype)
-            decode(file[: -checksums.SIZE], row[1], column[1], part)
-            values[places] = part
+            content, places = file[: -checksums.SIZE], (row[2], column[2])
+            n_slices = sum(isinstance(place, slice) for place in places)
+            if n_slices == 2:
+                decode(content, row[1], column[1], values[places])
+            else:
+                part = np.empty([*map(_length, places)], self.dtype)
+                decode(content, row[1], column[1], part)
+                values[places if n_slices else np.ix_(*places)] = part
         return values
 
     def files(

@@ -94,7 +94,7 @@ def settled(
         values = replace(grid, encoding=records[place]["encoding"].decode()).read(*held)
         [[records[place]]] = write_as(encoding, values, folder, chunks, place)
 
-    if others := np.argwhere(records["encoding"] != encoding.encode()).tolist():
-        list(threaded(rewrite, list(map(tuple, others))))
+    if len(others := np.argwhere(records["encoding"] != encoding.encode())):
+        list(threaded(rewrite, [(row, column) for row, column in others.tolist()]))
     grid = replace(grid, expected=records["checksum"].copy())
     return Written((shape[0], shape[1]), grid, int(records["size"].sum()))
