@@ -80,3 +80,14 @@ def test_no_correlation_is_above_1():
     assert bx.CorrelationFilter(1).fit(gene * np.arange(1, 30) / 7).support_.all()
     with pytest.raises(bx.BigexError, match="at most 1 as threshold"):
         bx.CorrelationFilter(80).fit(gene)
+
+
+@pytest.mark.parametrize("power", [-90, -101, -155, -162, -200, -300, -310])
+def test_tiny_genes_correlate_as_any_others(power):
+    rng = np.random.default_rng(0)
+    values = in_modules(rng, 30, 40, 4)
+    values[rng.random(values.shape) < 0.05] = np.nan
+    tiny = values * np.resize([10.0**power, 10.0**power, 1], 40)
+    for kind in (tiny, chunked_at_random(tiny, rng)):
+        found = bx.CorrelationFilter(0.7).fit(kind).correlated_with_
+        assert_array_equal(found, first_partners(pd.DataFrame(values).corr(), 0.7))

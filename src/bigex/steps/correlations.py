@@ -1,5 +1,6 @@
 """Dropping the genes that repeat what an earlier gene says."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from bigex.kernels.correlations import EarlierPartners
 from bigex.kernels.values import take_columns
 from bigex.steps.filters import GeneFilter
 from bigex.steps.labelled import Labelled
+
+#: The squares of smaller differences would underflow.
+TINY = 1e-100
 
 
 class CorrelationFilter(GeneFilter):
@@ -32,6 +36,7 @@ class CorrelationFilter(GeneFilter):
         self._need_number("threshold", 0, 1)
 
     def _fit(self, data: Labelled, y: Any) -> None:
+        data = _magnified(data)
         (n, d), moments = data.values.shape, data.moments
         scale = 1 / np.sqrt(np.where(moments.variance() > 0, moments.squares, np.inf))
         # Mixed samples rule pairs out sooner than samples that are sorted by tissue.
@@ -48,3 +53,12 @@ class CorrelationFilter(GeneFilter):
         )
         self.correlated_with_ = collect(partners)[:, 0].astype(np.intp)
         self.support_ = self.correlated_with_ < 0
+
+
+def _magnified(data: Labelled) -> Labelled:
+    """Tiny genes times a power of two, which is exact and changes no correlation."""
+    spread = data.moments.high - data.moments.low
+    if not (is_tiny := (spread > 0) & (spread < TINY)).any():
+        return data
+    factors = np.ldexp(1.0, np.where(is_tiny, -np.frexp(spread)[1], 0).clip(max=1000))
+    return replace(data, values=data.values * factors)
