@@ -170,3 +170,32 @@ def test_a_sum_of_logs_is_pointed_out(values, how, tmp_path, caplog):
     bx.write(X, tmp_path / "x.zarr")
     bx.aggregate(bx.open(tmp_path / "x.zarr"), "donor", how)
     assert ("no total of expression" in caplog.text) == (how == "sum" and max(values) < 50)
+
+
+@pytest.mark.parametrize(
+    ("by", "how", "scale"),
+    [
+        ("donor", "sum", "counts"),
+        ("symbol", "sum", "counts"),
+        ("symbol", "mean", "counts"),
+        ("donor", "mean", "linear"),
+        ("donor", "median", "linear"),
+    ],
+)
+def test_summaries_of_estimated_counts_know_their_scale(tmp_path, by, how, scale):
+    """No value is above 50, so the values alone would pass for logarithms."""
+    reads = np.random.default_rng(0).uniform(8, 20, (8, 30)).round(2)
+    for n, own in enumerate(reads):
+        pd.DataFrame({"Name": [f"t{at}" for at in range(30)], "NumReads": own}).to_csv(
+            tmp_path / f"s{n}.sf", sep="\t", index=False
+        )
+    X = bx.convert(sorted(tmp_path.glob("*.sf")), tmp_path / "x.zarr").assign_coords(
+        donor=("sample", list("aabbccdd")),
+        status=("sample", list("xxxxyyyy")),
+        symbol=("gene", [f"G{at // 2}" for at in range(30)]),
+    )
+    result = bx.aggregate(X, by, how)
+    bx.write(result, tmp_path / "summed.zarr")
+    for kind in (result, result[:, 1:], bx.open(tmp_path / "summed.zarr")):
+        facts = bx.differential_expression(kind, "status", groups="none").attrs
+        assert (facts["scale"], facts["method"] == "voom") == (scale, scale == "counts")

@@ -20,6 +20,7 @@ from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.tables import annotations_of, ids_of, with_new_axis
 from bigex.store.chunks import recorded_scale
 from bigex.store.source import Axis
+from bigex.store.stacking import stacked
 
 #: Stands between a group's values in its id, where it has several.
 JOINER = "_"
@@ -73,7 +74,8 @@ def aggregate(X: Any, by: str | Sequence[str], how: str = "mean") -> xr.DataArra
     keys = [columns[name] if name in columns else ids_of(data, axis).to_numpy() for name in names]
     codes, groups = _groups(dict(zip(names, keys, strict=True)), columns, axis)
 
-    if how == "sum" and recorded_scale(data.values) == "log":
+    scale = recorded_scale(data.values)
+    if how == "sum" and scale == "log":
         say(
             "The matrix holds log values, whose sum is no total of expression. Take their mean, or "
             "add up the counts."
@@ -86,7 +88,16 @@ def aggregate(X: Any, by: str | Sequence[str], how: str = "mean") -> xr.DataArra
     else:
         width = len(groups[axis])
         values = data.map(_across_genes, width=width, dtype=dtype, codes=codes, how=(how, dtype))
+    if scale := _scale_after(scale, how, axis):
+        values = stacked([values], [np.arange(values.shape[1])], scale)
     return with_new_axis(data, values, axis, groups)
+
+
+def _scale_after(scale: str | None, how: str, axis: Axis) -> str | None:
+    """The values alone would not tell: estimated counts have fractions, and means may be small."""
+    if how in ("mean", "median"):
+        return "linear" if (scale, axis) == ("counts", "sample") else scale
+    return scale if how == "sum" and scale != "log" else None
 
 
 def _across_genes(band: Band, codes: Rows, how: tuple[str, Any]) -> Band:
