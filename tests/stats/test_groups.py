@@ -185,13 +185,6 @@ def test_z_scores_with_an_outlier_are_not_taken_for_intensities():
         assert table.attrs["scale"] == scale
 
 
-@pytest.mark.parametrize("shift", [np.ones(600), np.zeros(600), np.resize([1, 1, -1], 600)])
-def test_logs_with_depth_left_in_are_pointed_out(shift, caplog):
-    noise = np.random.default_rng(0).normal(8, 0.3, (24, 600))
-    bx.differential_expression(noise + np.outer(PATIENT < 4, shift), COLUMNS["status"])
-    assert ("nearly all in one direction" in caplog.text) == (shift == 1).all()
-
-
 def test_slips_in_a_sample_table_are_pointed_out(caplog):
     years = np.array(["90+", *map(str, 30 + np.arange(23) % 14)], object)
     X = cohort(years=years, sex=np.resize(["M", "F", "F", "m"], 24))

@@ -8,6 +8,7 @@ from sklearn.utils import get_tags
 from bigex.errors import BigexError
 from bigex.learning.recipes import Recipe
 from bigex.progress import say
+from bigex.stats.preparation import logarithm_of
 from bigex.stats.scale import HOLDS, Scale
 from bigex.steps.base import Role, roles_of
 from bigex.steps.filters import GeneFilter
@@ -40,10 +41,11 @@ def for_testing(recipe: Recipe, by: str) -> Recipe:
 def logs_by(recipe: Recipe, X: Any, scale: Scale) -> Any:
     """Fit the recipe, unless it would leave values unlogged or sequencing depth in them."""
     roles = {role for choice, *_ in recipe.steps for role in roles_of(choice.step)}
-    start = f"The matrix holds {HOLDS[scale]}, and the recipe {recipe.name!r} does not"
+    logarithm = logarithm_of(X) if scale == "log" and Role.LOGS not in roles else None
+    start = f"The matrix holds {logarithm or HOLDS[scale]}, and the recipe {recipe.name!r} does not"
     if scale != "log" and Role.LOGS not in roles:
         raise BigexError(f"{start} log them, as the tests need. {_INSTEAD}")
-    if scale == "counts" and Role.NORMALIZES_SAMPLES not in roles:
+    if (scale == "counts" or logarithm) and Role.NORMALIZES_SAMPLES not in roles:
         raise BigexError(
             f"{start} normalize them, so the tests would find sequencing depth. {_INSTEAD}"
         )

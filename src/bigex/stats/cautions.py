@@ -2,19 +2,25 @@
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from bigex.errors import name_some
+from bigex.engine.bands import collect
+from bigex.errors import BigexError, name_some
+from bigex.kernels.logarithms import Logarithm, log_totals
 from bigex.progress import say
 from bigex.stats.groups import Cohort
 from bigex.stats.questions import Question
 from bigex.stats.tables import Columns
 from bigex.steps.design import Design, Term
 from bigex.steps.ids import Rows
+from bigex.steps.labelled import unwrap
 
 #: Fewer genes than this are a panel, which is often chosen because its genes change.
 PANEL = 500
 #: Samples look unnormalized if this share of the genes has p below 0.01, nearly all in one way.
 MANY, NEARLY_ALL = 0.1, 0.95
+#: Depth moves every gene, so more than this share of them go its way.
+MOST = 0.8
 
 
 def remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> list[str]:
@@ -47,19 +53,56 @@ def remark_on_panel(n_genes: int) -> list[str]:
     return said([warning] * (n_genes < PANEL))
 
 
-def remark_on_shift(columns: Columns, question: Question) -> list[str]:
-    """For log values, which are tested as they are, though they may be logs of raw counts."""
+def remark_on_logs(logarithm: Logarithm) -> list[str]:
+    warning = (
+        f"These are {logarithm} of {'raw' if logarithm.is_whole else 'estimated'} counts, with "
+        "sequencing depth left in, so the counts were recovered, to be normalized and tested. "
+        "--scale log (scale= in Python) would test the logarithms as they are."
+    )
+    return said([warning])
+
+
+def check_shift(
+    X: xr.DataArray, columns: Columns, question: Question, *, may_refuse: bool
+) -> list[str]:
+    """For log values, which are tested as they are, though they may not be normalized.
+
+    One tissue may truly have less of most genes than another, and much more of a few. Where the
+    samples' totals move with the genes, it is their depth or their brightness that differs.
+    """
     if question.kind == "joint" or columns["p_value"].shape[1] < PANEL:
         return []
-    found, is_up = columns["p_value"] < 0.01, columns["log2_fold_change"] > 0
-    one_way = np.maximum((found & is_up).mean(axis=1), (found & ~is_up).mean(axis=1))
-    shifted = np.flatnonzero(one_way > np.maximum(MANY, NEARLY_ALL * found.mean(axis=1)))
-    warning = (
-        f"For {name_some([question.titles[at] for at in shifted])}, many genes change and nearly "
-        "all in one direction, as when samples are not normalized. If these are logarithms of "
-        "raw counts or intensities, test those instead, or pass --recipe logged."
+    found, changes = columns["p_value"] < 0.01, columns["log2_fold_change"]
+    ups, downs = ((found & side).mean(axis=1) for side in (changes > 0, changes < 0))
+    one_way, titles = np.maximum(ups, downs), np.array(question.titles, object)
+    advice = "test the counts or intensities that were logged, or pass --recipe logged"
+    shifts = np.array(
+        [_shift(columns, question, at) if n > MANY else 0 for at, n in enumerate(one_way)]
     )
-    return said([warning] * bool(len(shifted)))
+    if may_refuse and shifts.any():
+        totals = collect(unwrap(X).map(log_totals, width=1, dtype=float))[:, 0]
+        if len(shifted := titles[2 * question.effects(totals) * shifts > shifts**2]):
+            raise BigexError(
+                f"For {name_some(shifted)}, most genes change in one direction, and the samples' "
+                "totals with them. These logarithms are not normalized, and a test would find "
+                f"sequencing depth or brightness. Instead {advice}. If the shift is real, pass "
+                "--scale log (scale= in Python)."
+            )
+    lopsided = titles[one_way > np.maximum(MANY, NEARLY_ALL * (ups + downs))]
+    warning = (
+        f"For {name_some(lopsided)}, many genes change and nearly all in one direction, as when "
+        f"samples are not normalized. If so, {advice}."
+    )
+    return said([warning] * bool(len(lopsided)))
+
+
+def _shift(columns: Columns, question: Question, at: int) -> float:
+    """The usual change in the highest quarter of the genes, or 0 unless most go its way."""
+    means = [own[at] for name, own in columns.items() if name.startswith("mean")]
+    level = question.side_sizes[: len(means), at] @ means
+    changes = columns["log2_fold_change"][at, level >= np.nanquantile(level, 0.75)]
+    usual = float(np.nanmedian(changes))
+    return usual if np.mean(changes * usual > 0) > MOST else 0
 
 
 def _unpaired(name: str, subjects: Rows, question: Question) -> list[str]:

@@ -12,10 +12,16 @@ from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array
 from bigex.progress import say
-from bigex.stats.cautions import remark_on_panel, remark_on_samples, remark_on_shift, said
+from bigex.stats.cautions import (
+    check_shift,
+    remark_on_logs,
+    remark_on_panel,
+    remark_on_samples,
+    said,
+)
 from bigex.stats.groups import Cohort, find_cohort, listed_covariates
 from bigex.stats.limma import Trend, checked_design, limma_trend, voom
-from bigex.stats.preparation import as_data_array, expressed, pool_samples
+from bigex.stats.preparation import as_data_array, expressed, logarithm_of, pool_samples, unlogged
 from bigex.stats.questions import Question, ask, check_arguments
 from bigex.stats.scale import Scale, decide_scale, require_scale
 from bigex.stats.selection import listed_among
@@ -92,7 +98,8 @@ def differential_expression(
         ``"auto"`` is ``"voom"`` for counts, and else ``"limma"`` with a trend. ``"welch"`` and
         ``"wilcoxon"`` take no covariates or contrasts.
     scale
-        ``"counts"``, ``"linear"`` or ``"log"``. By default it is found from the values.
+        ``"counts"``, ``"linear"`` or ``"log"``. By default it is found from the values, and
+        logarithms of raw counts are tested as those counts.
     min_count
         As for ``ExpressionFilter``. 0 keeps every gene.
     genes
@@ -135,7 +142,10 @@ def analyse(
     genes: Any,
     to_logs: Callable[[xr.DataArray, Scale], Any] | None = None,
 ) -> Analysis:
-    """``differential_expression``. ``to_logs`` replaces the filter and TMM, as a recipe does."""
+    """``differential_expression``. ``to_logs`` replaces the filter and TMM, as a recipe does.
+
+    It is given the scale that the values have, and must refuse to leave sequencing depth in them.
+    """
     if method not in (choices := ["auto", *METHODS]):
         raise BigexError(f"There is no method {method!r}. {suggest(method, choices)}")
     check_arguments(*named)
@@ -153,14 +163,17 @@ def analyse(
 
     X = as_data_array(data, cohort.rows)
     wanted = None if genes is None else _ids_named(X, genes)
-    stored = decide_scale(X, scale)
+    stored, warnings = decide_scale(X, scale), list(cohort.warnings)
+    if stored == "log" and scale is None and not to_logs and (logarithm := logarithm_of(X)):
+        X, stored = unlogged(X, logarithm), "counts"
+        warnings += remark_on_logs(logarithm)
     held: Scale = "log" if to_logs else stored
     if method == "auto":
         method = "voom" if held == "counts" else "limma"
     if method == "voom":
         require_scale(held, ["counts"], "voom", "Leave out the method, or the recipe.")
     X = to_logs(X, stored) if to_logs else X
-    warnings = cohort.warnings + remark_on_samples(cohort, question, design is not None)
+    warnings += remark_on_samples(cohort, question, design is not None)
     warnings += [] if stored == "log" else remark_on_panel(data.values.shape[1])
     X = X if cohort.units is None else pool_samples(X, cohort.units, held)
     if held != "log":
@@ -179,7 +192,8 @@ def analyse(
         columns, trend = voom(unwrap(X), tmm.library_sizes_ * tmm.norm_factors_, design, question)
     else:
         columns, trend = limma_trend(unwrap(X), design, question)
-    warnings += remark_on_shift(columns, question) if held == "log" else []
+    if held == "log":
+        warnings += check_shift(X, columns, question, may_refuse=stored == "log" and not scale)
     if wanted is not None:
         columns, X = _only(wanted, columns, X)
     table = as_table(columns, X, question)

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bigex.engine.bands import collect
+from bigex.engine.bands import collect, most_rows, take_rows
 from bigex.engine.genes import stage_transposed
 from bigex.errors import BigexError
 from bigex.kernels.counts import MILLION
 from bigex.kernels.depths import floored_sizes
 from bigex.kernels.least_squares import indicators_of
+from bigex.kernels.logarithms import Logarithm, counts_from, find_logarithm
 from bigex.kernels.pooling import pool
 from bigex.progress import doing, say
 from bigex.stats.scale import Scale
@@ -25,6 +26,8 @@ from bigex.steps.values import Clip
 NOMINAL_LIBRARY = 10 * MILLION
 #: With a larger share of negative values, a matrix is more likely centred than linear.
 CENTRED = 0.4
+#: Logged counts are looked for in this many samples, or more of a panel, and in this many values.
+SURVEYED_SAMPLES, SURVEYED_VALUES = 8, 40_000
 
 
 def as_data_array(data: Labelled, rows: Rows) -> xr.DataArray:
@@ -36,6 +39,18 @@ def as_data_array(data: Labelled, rows: Rows) -> xr.DataArray:
     if X.dims[1] not in X.coords or X[X.dims[1]].dtype != object:
         X = X.drop_vars([X.dims[1]], errors="ignore").assign_coords({X.dims[1]: np.asarray(genes)})
     return X if len(rows) == len(X) else take_samples(X, rows)
+
+
+def logarithm_of(X: Any) -> Logarithm | None:
+    """How log values were made from raw counts, if a few samples show that they were."""
+    values = unwrap(X).values
+    n = min(max(SURVEYED_SAMPLES, SURVEYED_VALUES // values.shape[1]), most_rows(values), len(X))
+    few = collect(take_rows(values, np.linspace(0, len(X) - 1, n).astype(np.intp)))
+    return find_logarithm(few[:, :: max(few.size // SURVEYED_VALUES, 1)])
+
+
+def unlogged(X: xr.DataArray, logarithm: Logarithm) -> xr.DataArray:
+    return X.copy(deep=False, data=unwrap(X).map(counts_from, logarithm=logarithm))
 
 
 def pool_samples(X: xr.DataArray, units: Rows, scale: Scale) -> xr.DataArray:

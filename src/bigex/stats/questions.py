@@ -50,6 +50,12 @@ class Question:
         titles = [f"{case} against {control}" for case, control in pairs]
         return [f"any of: {'; '.join(titles)}"] if self.kind == "joint" else titles
 
+    def effects(self, values: Array) -> Array:
+        """Each comparison of one value for each sample, with no covariates."""
+        if self.kind == "slope":
+            return np.polyfit(self.by.values, values, 1)[:1]
+        return np.asarray(self.weights @ (np.bincount(self.codes, values) / self.sizes))
+
 
 def check_arguments(case: Any, control: Any, contrast: Any) -> None:
     if contrast is not None and (case is not None or control is not None):
