@@ -23,6 +23,7 @@ ARGUMENTS = {
     "n_components": 1,
     "n_neighbors": 3,
     "pseudocount": 1000,
+    "scale": "log",
     "threshold": 0.5,
     "top": 20,
 }

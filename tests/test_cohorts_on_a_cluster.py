@@ -23,7 +23,7 @@ WORK = [
 
 
 def test_every_kind_of_work(tmp_path):
-    values = expression(np.random.default_rng(0), missing=0.02).astype("float32")
+    values = np.log2(expression(np.random.default_rng(0), missing=0.02) + 1).astype("float32")
     X = labelled(values).assign_coords(
         site=("sample", np.repeat(list("abcd"), 10)),
         age=("sample", np.arange(40) % 7 * 1.5),

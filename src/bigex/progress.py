@@ -21,12 +21,24 @@ SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 5.0
 
 _activity = ContextVar("activity", default="Computing")
+_hushed = ContextVar("hushed", default=False)
 _tracking = threading.Lock()
 
 
 def say(message: str) -> None:
     """Tell the user something that they should know, such as which way a file was read."""
-    logging.getLogger("bigex").warning(message)
+    if not _hushed.get():
+        logging.getLogger("bigex").warning(message)
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Say nothing inside the block, as in folds, whose remarks the last fit will make."""
+    token = _hushed.set(True)
+    try:
+        yield
+    finally:
+        _hushed.reset(token)
 
 
 @contextmanager

@@ -228,3 +228,29 @@ def test_chosen_genes_are_normalized_by_all(tmp_path):
 def test_several_gene_sets_are_refused(tmp_path):
     (tmp_path / "sets.gmt").write_text("one\tna\tSYM1\tSYM2\ntwo\tna\tSYM3\tSYM4\n")
     assert "several gene sets" in refusal("info x.zarr --genes --keep-genes sets.gmt")
+
+
+def test_transform_and_compare_take_the_recipe_auto():
+    shell("transform x.zarr auto.zarr --recipe auto")
+    shell("transform x.zarr named.zarr --recipe rnaseq")
+    assert_allclose(bx.open("auto.zarr"), bx.open("named.zarr"), atol=1e-6)
+    compare = "compare x.zarr --by status --overwrite --out de.tsv"
+    assert shell(f"{compare} --recipe auto") == shell(compare)
+
+
+def test_the_given_scale_reaches_combat():
+    shell("transform x.zarr y.zarr --recipe none --batch site --scale log")
+    assert_allclose(bx.open("y.zarr"), bx.ComBat("site", scale="log").fit_transform(X), rtol=1e-4)
+
+
+def test_combat_remarks_once_and_not_in_every_fold(caplog):
+    bx.write(X.where(X["gene"] != X["gene"][0], 0), "flat.zarr")
+    shell("classify flat.zarr --label status --batch site --recipe log2 --cv 3 --no-report --out r")
+    assert caplog.text.count("ComBat leaves") == 1
+
+
+def test_logged_counts_need_a_recipe_that_normalizes():
+    shell("transform x.zarr logged.zarr --recipe log2")
+    compare = "compare logged.zarr --by status --out de.tsv --recipe"
+    assert "log2(count + 1), and the recipe 'none' does not normalize" in refusal(f"{compare} none")
+    shell(f"{compare} logged")

@@ -44,7 +44,7 @@ TRANSFORMERS = [
     *(bx.CorrelationFilter(0.3), bx.TopGenesByClass(2), bx.QuantileNormalizer(target=range(9))),
     *(bx.CPM(), bx.TPM(X["length"]), bx.TMM(), bx.MedianOfRatios(), bx.StandardScaler()),
     *(bx.ExpressionFilter("sex", min_count=1), bx.TMM(log=True)),
-    *(bx.ComBat("sex"), bx.RegressOut("sex")),
+    *(bx.ComBat("sex", scale="log"), bx.RegressOut("sex", scale="log")),
     *(bx.SmoothQuantileNormalizer("sex"), bx.InverseNormal()),
     *(bx.MinMaxScaler((-1, 1)), bx.AddCovariates(["sex"]), bx.PCA(3)),
     *(bx.Blockwise(FactorAnalysis(2, tol=9)), bx.Blockwise(SelectKBest())),

@@ -226,6 +226,31 @@ def test_what_cannot_be_corrected(step):
 
 
 @each_correction
+@pytest.mark.parametrize("lazy", [False, True])
+def test_values_that_are_not_logged_are_refused(step, lazy):
+    logs = cohort() - cohort().mean() + 6
+    for X, held in [
+        ((2**logs).round(), "counts"),
+        (logs.round().clip(0), "counts"),
+        (2**logs, "linear values"),
+        (2**logs - 20, "linear values"),
+    ]:
+        X = X.chunk({"sample": 5}) if lazy else X
+        with pytest.raises(bx.BigexError, match=f"for log values, but .* holds {held}.*TMM"):
+            clone(step).fit(X)
+        assert np.isfinite(clone(step).set_params(scale="log").fit_transform(X)).all()
+
+
+@each_correction
+def test_centred_values_of_any_size_are_corrected(step):
+    X = cohort() - cohort().mean("sample")
+    assert_allclose(clone(step).fit_transform(100 * X), 100 * clone(step).fit_transform(X))
+    scores = bx.PCA(3).fit_transform(100 * X)
+    moved = clone(step).fit_transform(scores + 1000)
+    assert_allclose(moved, clone(step).fit_transform(scores) + 1000)
+
+
+@each_correction
 def test_a_state_that_would_be_read_past_its_end_is_refused(step):
     state = clone(step).fit(cohort()).get_state()[1]
     for change in ({"coef_": np.zeros((1, 24))}, {"centres_": np.zeros(9)}):

@@ -106,10 +106,10 @@ def run_classify(
     named = None if recipe == AUTO else load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
         check_budget()
-        scale = decide_scale(X, scale)
+        given, scale = scale, decide_scale(X, scale)
         steps = named or default_recipe(X, scale)
         if batch is not None:
-            steps = with_combat(steps, X, batch)
+            steps = with_combat(steps, X, batch, scale=given)
         result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)
         if report:

@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from bigex.cli.classify import AUTO
 from bigex.cli.selection import Selection, selects
 from bigex.cli.shared import computes, table_option
 from bigex.cli.statistics import scale_option
@@ -102,7 +103,7 @@ def compare(
     from bigex.store.location import redact
 
     (X, genes), to_logs = selection.open_with_every_gene(store), None
-    if recipe is not None:
+    if (recipe := None if recipe == AUTO else recipe) is not None:
         from bigex.learning.comparison import for_testing, logs_by
         from bigex.learning.recipes import load_recipe
 

@@ -39,7 +39,7 @@ def recipe_option(default: str | None = None) -> Callable[[Command], Command]:
         "--recipe",
         metavar="NAME|FILE",
         show_default=True,
-        help="gtex, rnaseq, logged, tmm, eqtl, log2, none, or a TOML file of steps.",
+        help="auto, gtex, rnaseq, logged, tmm, eqtl, log2, none, or a TOML file of steps.",
         **fallback,
     )
 

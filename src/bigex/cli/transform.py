@@ -2,6 +2,7 @@
 
 import click
 
+from bigex.cli.classify import AUTO
 from bigex.cli.selection import Selection, selects
 from bigex.cli.shared import computes, recipe_option
 from bigex.cli.statistics import scale_option
@@ -44,16 +45,19 @@ def transform(
     """
     from bigex.conversion.export import check_destination, write
     from bigex.learning.batches import with_combat
+    from bigex.learning.defaults import default_recipe
     from bigex.learning.recipes import load_recipe
     from bigex.stats.scale import decide_scale
     from bigex.steps.annotations import per_sample
 
     if keep and batch is None:
         raise click.UsageError("--keep needs --batch. To keep some genes, pass --keep-genes.")
-    (X, genes), steps = selection.open_with_every_gene(store), load_recipe(recipe)
+    X, genes = selection.open_with_every_gene(store)
+    named = None if recipe == AUTO else load_recipe(recipe)
     check_destination(dest, overwrite=overwrite)
     labels = None if label is None else per_sample(X, label)
     scale = decide_scale(X, scale)
+    steps = named or default_recipe(X, scale)
     if batch is not None:
         steps = with_combat(steps, X, batch, keep=keep)
     write(steps.transform(X, labels, scale=scale, genes=genes), dest, overwrite=overwrite)

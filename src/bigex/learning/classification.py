@@ -23,7 +23,7 @@ from bigex.learning.recipes import Recipe, step_name
 from bigex.learning.search import search
 from bigex.learning.splitter import Fold, Splitter
 from bigex.learning.verdicts import MOST_SCORES, Verdicts, ask
-from bigex.progress import doing, say, track
+from bigex.progress import doing, hushed, say, track
 from bigex.stats.scale import decide_scale
 from bigex.steps.familiarity import Familiarity
 from bigex.steps.labelled import samples_first, take_samples
@@ -169,7 +169,7 @@ def _cross_validate(
     by_stage: bool,
 ) -> list[Trial]:
     trials = []
-    with doing("Cross-validating"), track() as report:
+    with doing("Cross-validating"), track() as report, hushed():
         for fitted, tested in folds:
             train = take_samples(X, fitted), splitter.take(fitted)
             test = take_samples(X, tested), splitter.labels[tested], kept[tested]

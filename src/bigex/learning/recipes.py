@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from bigex.engine.budget import check_budget
 from bigex.errors import BigexError, suggest
 from bigex.learning.catalogue import find_estimator
-from bigex.learning.scales import refuse_wrong_scale
+from bigex.learning.scales import refuse_wrong_scale, told_scale
 from bigex.stats.scale import refuse_logged, refuse_logging_twice
 from bigex.steps.base import Role, Step, roles_of
 from bigex.steps.blockwise import Blockwise
@@ -113,7 +113,7 @@ class Recipe:
                 f"{self.name} lists several values for {varied[0]}, and only `bigex classify` can "
                 "choose among them. Keep one."
             )
-        steps = [clone(choice.step) for [choice] in self.steps]
+        steps = [told_scale(clone(choice.step), scale) for [choice] in self.steps]
         if y is None and (
             needy := [step for step in steps if Role.LEARNS_FROM_LABEL in roles_of(step)]
         ):

@@ -17,7 +17,7 @@ from bigex.learning.fitting import fit_model
 from bigex.learning.recipes import Choice
 from bigex.learning.splitter import Splitter
 from bigex.learning.verdicts import staged
-from bigex.progress import doing, track
+from bigex.progress import doing, hushed, track
 from bigex.steps.labelled import take_samples
 
 Levels = Sequence[Sequence[Choice]]
@@ -46,7 +46,7 @@ def search(levels: Levels, X: xr.DataArray, splitter: Splitter) -> Search:
 
     folds, y = splitter.folds(min(SEARCH_FOLDS, splitter.most_folds)), splitter.labels
     scores = np.empty((len(folds), len(candidates)))
-    with doing(f"Searching {len(candidates):,} candidates"), track() as report:
+    with doing(f"Searching {len(candidates):,} candidates"), track() as report, hushed():
         for fold, (train, test) in enumerate(folds):
             sides = take_samples(X, train), take_samples(X, test)
             for candidate, predicted in enumerate(

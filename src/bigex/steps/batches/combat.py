@@ -39,6 +39,8 @@ class ComBat(Correction):
         evaluated pipeline the label cannot be one.
     reference
         A batch that stays as it is, and that the others are brought to.
+    scale
+        ``"log"`` takes any values as they are. By default, counts and linear values are refused.
 
     Attributes
     ----------
@@ -71,11 +73,17 @@ class ComBat(Correction):
     list_arguments = ("keep",)
 
     def __init__(
-        self, batch: str, *, keep: str | Sequence[str] = (), reference: Any = None
+        self,
+        batch: str,
+        *,
+        keep: str | Sequence[str] = (),
+        reference: Any = None,
+        scale: str | None = None,
     ) -> None:
         self.batch = batch
         self.keep = keep
         self.reference = reference
+        self.scale = scale
 
     def check(self) -> None:
         if not isinstance(self.batch, str):
@@ -153,10 +161,10 @@ class ComBat(Correction):
             work = model.layout.bytes_per_gene + MOMENTS.bytes_per_gene * len(sizes)
             keeping = Reduction(combat.standardize_keeping, None, work, finished_bytes=size)
             placed = self._placed(data, self._modelled)
-            found = data.reduce(keeping, batch.codes, *placed, model=model, **how)
+            found = self._reduce(data, keeping, batch.codes, *placed, model=model, **how)
         else:
             finish = partial(combat.standardize, like=dtype, **how)
-            found = data.reduce(MOMENTS.by_group(len(sizes)).then(finish, size), batch.codes)
+            found = self._reduce(data, MOMENTS.by_group(len(sizes)).then(finish, size), batch.codes)
         return combat.Standardized(*found)
 
     def _estimated(self, data: Labelled, codes: Rows, frozen: dict[str, Array]) -> combat.Batches:

@@ -12,6 +12,8 @@ from bigex.engine.bands import take_rows
 from bigex.errors import BigexError, name_some
 from bigex.kernels import Array
 from bigex.kernels.effects import Model
+from bigex.kernels.extents import EXTENT, unlogged_kind
+from bigex.kernels.reductions import Reduction, together
 from bigex.progress import say
 from bigex.steps.annotations import complete_annotation
 from bigex.steps.base import Transformer
@@ -20,6 +22,7 @@ from bigex.steps.factors import Factor
 from bigex.steps.ids import Rows, as_ids
 from bigex.steps.kinds import is_measurement
 from bigex.steps.labelled import Labelled, take_samples
+from bigex.store.chunks import recorded_scale
 from bigex.vocabulary import names_classes
 
 
@@ -32,6 +35,7 @@ class Correction(Transformer):
 
     fitted_dims: ClassVar[Mapping[str, tuple[str, ...]]] = {"coef_": ("effect", "gene")}
 
+    scale: str | None
     levels_: list[Array]
     centres_: Array
     coef_: Array
@@ -56,6 +60,23 @@ class Correction(Transformer):
 
     def _state_names(self) -> list[str]:
         return ["levels_", "centres_", "coef_", *self.fitted_dims]
+
+    def _reduce(self, data: Labelled, reduction: Reduction, *per_sample: Any, **shared: Any) -> Any:
+        """The pass that fits, which also finds out whether the values are logged."""
+        if self.scale is not None:
+            self._need_choice("scale", "log")
+        known = self.scale or recorded_scale(data.values)
+        if known == "log" or "component" in getattr(data.original, "dims", ()):
+            return data.reduce(reduction, *per_sample, **shared)
+        found, extent = data.reduce(together(reduction, EXTENT), *per_sample, **shared)
+        if held := "counts" if known == "counts" else unlogged_kind(extent):
+            raise BigexError(
+                f"{type(self).__name__} is for log values, but this matrix holds {held}, on which "
+                "batches multiply and do not add. Log it first, with TMM(log=True) for counts or "
+                "Log2() for TPM, as the recipes 'tmm' and 'log2' do. If effects do add on this "
+                'scale, give the step scale="log".'
+            )
+        return found
 
     def _names(self, argument: str) -> list[str]:
         given = getattr(self, argument)

@@ -32,6 +32,8 @@ class RegressOut(Correction):
         principal components. One that is named as a batch or a subject is always classes.
     keep
         Annotations whose effects are biology. They are fitted too, and stay.
+    scale
+        ``"log"`` takes any values as they are. By default, counts and linear values are refused.
 
     Attributes
     ----------
@@ -41,17 +43,24 @@ class RegressOut(Correction):
     Examples
     --------
     >>> import pandas as pd
-    >>> X = pd.DataFrame({"TP53": [1, 3, 11, 13], "site": ["a", "a", "b", "b"]})
+    >>> X = pd.DataFrame({"TP53": [1.5, 3.5, 11.5, 13.5], "site": ["a", "a", "b", "b"]})
     >>> RegressOut("site").fit_transform(X)["TP53"].tolist()
-    [6.0, 8.0, 6.0, 8.0]
+    [6.5, 8.5, 6.5, 8.5]
     """
 
     fitted_dims = {"intercept_": ("gene",)}
     annotation_arguments = list_arguments = ("columns", "keep")
 
-    def __init__(self, columns: str | Sequence[str], *, keep: str | Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        columns: str | Sequence[str],
+        *,
+        keep: str | Sequence[str] = (),
+        scale: str | None = None,
+    ) -> None:
         self.columns = columns
         self.keep = keep
+        self.scale = scale
 
     def check(self) -> None:
         if not (columns := self._names("columns")):
@@ -79,7 +88,7 @@ class RegressOut(Correction):
             )
         size = 8 + data.values.dtype.itemsize * int(self._starts()[-1])
         fitting = Reduction(fit_effects_as, None, model.layout.bytes_per_gene, finished_bytes=size)
-        self.intercept_, self.coef_ = data.reduce(fitting, model=model)
+        self.intercept_, self.coef_ = self._reduce(data, fitting, model=model)
 
     def _transform(self, data: Labelled) -> Any:
         columns = self._names("columns")
