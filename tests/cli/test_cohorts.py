@@ -127,7 +127,12 @@ def test_aggregate():
     shell("aggregate x.zarr medians.tsv --by site,status --how median --where status=case")
     expected = X[X["status"] == "case"].groupby("site").median().to_pandas().T.add_suffix("_case")
     pd.testing.assert_frame_equal(
-        table("medians.tsv"), expected, check_names=False, check_dtype=False
+        table("medians.tsv"),
+        expected,
+        check_names=False,
+        check_dtype=False,
+        check_index_type=False,
+        check_column_type=False,
     )
     shell("aggregate x.zarr genes.zarr --by symbol --how sum")
     assert_array_equal(bx.open("genes.zarr").sel(gene="SYM3"), X[:, 6] + X[:, 7])

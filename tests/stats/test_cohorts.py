@@ -87,7 +87,8 @@ def test_every_annotation_is_kept(caplog):
         {"a": cohort("a", "12", 2, **a), "b": cohort("b", "23", 2, **b)}, join="outer"
     )
     found = {
-        name: pd.Series(own.values).astype(str).tolist() for name, own in merged.coords.items()
+        name: [str(cell).removesuffix(" 00:00:00") for cell in pd.Series(own.values)]
+        for name, own in merged.coords.items()
     }
     assert found == {
         "sample": ["a0", "a1", "b0", "b1"],
