@@ -10,7 +10,9 @@ import numpy as np
 
 from benchmarks.processes import fresh
 
-VARIANTS = ["rpkm", "no-zeros", "negative", "missing", "counts", "float64", "sorted"]
+VARIANTS = ["rpkm", "no-zeros", "negative", "missing", "counts", "float64", "sorted", "factors"]
+#: The variant "factors" has this many, whose standard deviations fall as this power of their rank.
+FACTORS, DECAY = 160, -0.55
 
 #: Other spellings of the matrix: the arguments of ``bx.write``.
 FILES = {
@@ -113,7 +115,26 @@ def _cohort(inputs: Inputs, counts: bool) -> Any:
             return X.copy(data=da.where(chance < 0.05, np.nan, X.data))
         case "sorted":
             return X.compute().sortby("tissue")
+        case "factors" if not counts:
+            return X.copy(data=_slowly_decaying(X, inputs.seed))
     return X
+
+
+def _slowly_decaying(X: Any, seed: int) -> Any:
+    """RPKM values whose logs are factors plus noise. Tissues differ in the first 20 factors."""
+    import dask.array as da
+
+    rng, (n, d) = np.random.default_rng(seed), X.shape
+    tissues = np.unique(X["tissue"], return_inverse=True)[1]
+    factors = rng.standard_normal((n, FACTORS), np.float32)
+    factors[:, :20] = 0.6 * factors[:, :20] + 0.8 * rng.normal(size=(n, 20))[tissues]
+    factors *= 0.7 * np.arange(1, FACTORS + 1) ** DECAY
+    levels = rng.normal(rng.choice([-11.6, 3.8], d), 1.8).astype(np.float32)
+    loadings = rng.standard_normal((FACTORS, d), np.float32)
+    noise = da.random.default_rng(seed).standard_normal(X.shape, X.chunks, dtype=np.float32)
+    shared = da.from_array(factors, (X.chunks[0], -1))
+    logs = shared.map_blocks(np.dot, loadings, chunks=X.chunks, meta=factors) + levels + noise / 2
+    return da.where(logs > -7, da.exp2(logs), np.float32(0))
 
 
 def _stage_of(X: Any, name: str) -> Any:
