@@ -19,9 +19,9 @@ from bigex.kernels import Array
 from bigex.kernels.projections import (
     gram,
     gram_product,
+    inner_products,
     join_triangles,
     times,
-    times_transposed,
     triangle,
 )
 from bigex.kernels.reductions import Reduction
@@ -31,6 +31,8 @@ TOLERANCE = 1e-5
 #: Vectors carried beyond those asked for. The gap to the last of them sets the pace.
 SPARE = 14
 MOST_PASSES = 200
+#: Random directions that measure the residuals. They miss one of 5 times the limit once in 10⁹.
+PROBES = 16
 #: The basis restarts at this many blocks, or at fewer if the budget is short.
 MOST_BLOCKS, LEAST_BLOCKS = 16, 4
 #: One Gram matrix costs less than iteration up to this many blocks, and this many columns.
@@ -62,7 +64,7 @@ class Tall(NamedTuple):
         """rows · tallᵀ · tall. One pass."""
         rows = rows.astype(precision, copy=False)
         product = self.reduce(gram_product, operator.add, len(rows) * rows.itemsize, vectors=rows)
-        return np.asarray(product, np.float64)
+        return np.asarray(product[:, :-1] - product[:, -1:] * self.right)
 
 
 class Spectrum(NamedTuple):
@@ -75,17 +77,16 @@ class Spectrum(NamedTuple):
 
 def right_vectors(tall: Tall, k: int) -> tuple[Array, Array]:
     """The ``k`` largest singular values and their vectors. Raises unless they pass a check."""
-    values, vectors, precision = spectrum = _solve(tall, k)
-    _verify(spectrum, tall.times_gram(vectors.T, precision))
-    return values, vectors
+    spectrum = _solve(tall, k)
+    _verify(spectrum, _images(tall, spectrum))
+    return spectrum.values, spectrum.vectors
 
 
 def left_vectors(tall: Tall, k: int) -> tuple[Array, Array]:
-    """The same with the vectors of the long side, which are half of the check's work."""
-    values, vectors, precision = spectrum = _solve(tall, k)
-    how = {"right": tall.right, "weights": vectors.astype(precision), "dtype": precision}
-    images = collect(map_bands(times, tall.matrix, tall.left, width=k, **how))
-    _verify(spectrum, tall.reduce(times_transposed, operator.add, 8 * k, images))
+    """The same with the vectors of the long side, which the check makes anyway."""
+    values, _, precision = spectrum = _solve(tall, k)
+    _verify(spectrum, images := collect(_images(tall, spectrum)))
+    images = images[:, :k]
     images /= np.where(values > 0, values, 1).astype(precision)
     # A direction with no variance is noise, and is only made unit and perpendicular to the rest.
     return values, np.linalg.qr(images)[0] if values[-1] <= 1e-7 * values[0] else images
@@ -181,14 +182,28 @@ def _by_lanczos(tall: Tall, k: int, precision: Any) -> Spectrum:
     return Spectrum(np.sqrt(ritz_values[:k]), basis[:used].T @ ritz_vectors[:, :k], precision)
 
 
-def _verify(spectrum: Spectrum, product: Array) -> None:
-    """``product`` is the vectors times the Gram matrix, made afresh and not by any solver."""
-    rows, squares = spectrum.vectors.T, spectrum.values**2
-    residual = product - squares[:, None] * rows
-    lengths = np.sqrt(np.einsum("ij,ij->i", residual, residual))
+def _images(tall: Tall, spectrum: Spectrum) -> Matrix:
+    """``tall`` times the vectors, and times some random unit vectors at right angles to them."""
+    width, k = spectrum.vectors.shape
+    weights = spectrum.vectors
+    if count := min(PROBES, width - k):
+        probes = np.random.default_rng(1).standard_normal((count, width))
+        weights = np.hstack([weights, _orthonormal(probes, weights.T).T])
+    how = {"right": tall.right, "weights": weights.astype(spectrum.precision)}
+    return map_bands(
+        times, tall.matrix, tall.left, width=k + count, dtype=spectrum.precision, **how
+    )
+
+
+def _verify(spectrum: Spectrum, images: Matrix) -> None:
+    """The images are made afresh. The probes' part of a residual tells its whole length."""
+    (values, vectors, precision), (width, k) = spectrum, spectrum.vectors.shape
+    inner = reduce(Reduction(inner_products, operator.add, 8 * k, whole_samples=True), images)
+    among, beyond = inner[:k, :k] - np.diag(values**2), inner[k:, :k]
+    lengths = np.sqrt((among**2).sum(0) + (beyond**2).sum(0) * (width - k) / max(len(beyond), 1))
     # A value's error is about the square of its vector's residual.
-    allowed = 2 * TOLERANCE**0.5 * squares + 1000 * np.finfo(spectrum.precision).eps * squares[0]
-    skew = np.abs(rows @ rows.T - np.eye(len(rows))).max()
+    allowed = 2 * TOLERANCE**0.5 * values**2 + 1000 * np.finfo(precision).eps * values[0] ** 2
+    skew = np.abs(vectors.T @ vectors - np.eye(k)).max()
     if not ((lengths <= allowed).all() and skew <= TOLERANCE):
         raise _unconverged("to components that pass their check")
 

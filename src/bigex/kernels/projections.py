@@ -31,6 +31,16 @@ def _complete_moments(band: Array) -> Moments:
 COMPLETE_MOMENTS = replace(MOMENTS, summarize=_complete_moments, grouped=None)
 
 
+def complete(band: Array) -> Array:
+    if not np.isfinite(band).all():
+        refuse_missing(band, "PCA")
+    return band
+
+
+def with_moments(band: Array) -> tuple[Array, Moments]:
+    return band, moments_of(band)
+
+
 def project(band: Array, mean: Array, axes: Array) -> Array:
     """Centring comes first: done after the product, it would cancel an offset's worth of digits."""
     with np.errstate(invalid="ignore", over="ignore"):
@@ -50,18 +60,21 @@ def times(band: Array, left: Array, right: Array, weights: Array) -> Array:
 
 @any_layout
 def gram_product(band: Array, left: Array, right: Array, vectors: Array) -> Array:
-    """vectors · bandᵀ · band, in the precision of the vectors."""
+    """vectors · bandᵀ · band, in the precision of the vectors, but centred on one side only.
+
+    The last column is the multiple of ``right`` to subtract, once the bands are added up.
+    """
     band, left, right = (part.astype(vectors.dtype, copy=False) for part in (band, left, right))
-    return times_transposed(band, left, times(band, left, right, vectors.T), right)
-
-
-@any_layout
-def times_transposed(band: Array, left: Array, weights: Array, right: Array) -> Array:
-    """weightsᵀ · band."""
-    product: Array = weights.T @ band
-    if right.any():
-        product -= np.outer(weights.T @ left, right)
+    images = times(band, left, right, vectors.T).T
+    product = np.empty((len(vectors), len(right) + 1), vectors.dtype)
+    np.matmul(images, band, out=product[:, :-1])
+    product[:, -1] = images @ left
     return product
+
+
+def inner_products(band: Array) -> Array:
+    band = band.astype(float, copy=False)
+    return band.T @ band
 
 
 @any_layout

@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from bigex.engine.bands import map_bands
 from bigex.engine.genes import stage_transposed
 from bigex.engine.graphs import Matrix
+from bigex.engine.reductions import stage_and_reduce
 from bigex.engine.staging import stage
 from bigex.engine.svd import Tall, is_worth_transposing, left_vectors, right_vectors
 from bigex.errors import BigexError
-from bigex.kernels.projections import COMPLETE_MOMENTS, project
+from bigex.kernels.moments import MOMENTS
+from bigex.kernels.projections import COMPLETE_MOMENTS, complete, project, with_moments
 from bigex.kernels.values import rescale
 from bigex.steps.base import Transformer
 from bigex.steps.ids import Ids
@@ -29,7 +32,7 @@ class PCA(Transformer):
     ``explained_variance_``, ``explained_variance_ratio_``, ``singular_values_``, ``mean_``,
     ``noise_variance_``, ``n_components_`` and ``n_samples_``.
 
-    ``fit`` makes two passes, and then works on a staged copy. Scores have the dims
+    ``fit`` makes one pass or two, and then works on a staged copy. Scores have the dims
     ``("sample", "component")``, with the ids ``PC1``, ``PC2`` and so on.
 
     >>> PCA(1).fit_transform([[0, 0], [3, 4], [6, 8]]).round(9) + 0
@@ -59,15 +62,20 @@ class PCA(Transformer):
                 f"{n:,} sample(s) of {d:,} feature(s) cannot give {k:,} principal components. "
                 "Ask for fewer."
             )
-        moments = data.reduce(COMPLETE_MOMENTS)
+        x, transposed = data.values, is_worth_transposing(data.values, k)
+        if transposed or isinstance(x, np.ndarray):
+            moments = data.reduce(COMPLETE_MOMENTS)
+        else:
+            both = replace(MOMENTS, summarize=with_moments)
+            x, moments = stage_and_reduce(both, data.map(complete), dtype=dtype)
         mean, total = moments.mean, moments.variance(ddof=1).sum()
-        centred, rest, factor = _prepared(data.values, mean, total)
+        centred, rest, factor = _prepared(x, mean, total)
 
-        if is_worth_transposing(centred, k):
+        if transposed:
             genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
             values, axes = left_vectors(genes, k)
         else:
-            values, axes = right_vectors(Tall(stage(centred).matrix, np.ones(n), rest), k)
+            values, axes = right_vectors(Tall(centred, np.ones(n), rest), k)
 
         self.components_ = axes.T.astype(dtype, copy=False)
         for component in self.components_:
@@ -87,9 +95,9 @@ class PCA(Transformer):
 def _prepared(x: Matrix, mean: Any, total: float) -> tuple[Matrix, Any, float]:
     """The matrix to iterate on, the mean that it still has, and the factor that it was scaled by.
 
-    A mean left in costs the products digits, so only a small one is, where that saves a copy.
+    A mean left in costs the products digits, so only a small one is.
     """
-    if isinstance(x, np.ndarray) and mean @ mean <= SMALL_MEAN * total and 1e-9 < total < 1e18:
+    if mean @ mean <= SMALL_MEAN * total and 1e-9 < total < 1e18:
         return x, mean, 1.0
     # Scaled to a variance near 1, by a power of 2, squares neither overflow nor underflow.
     factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
