@@ -2,25 +2,18 @@ import numpy as np
 import pytest
 from matrices import labelled
 from numpy.testing import assert_allclose
+from routes import ROUTES, take, with_spectrum
 from sklearn import decomposition
 
 import bigex as bx
-from bigex.engine import svd
+from bigex.engine import lanczos, svd
 
 SHAPES = [(30, 400), (400, 30), (200, 500), (500, 200)]
 
 
-@pytest.fixture(params=["Gram", "Lanczos"])
+@pytest.fixture(params=ROUTES)
 def route(request, monkeypatch):
-    """Matrices of these sizes are iterated on only if no Gram matrix is allowed."""
-    if request.param == "Lanczos":
-        monkeypatch.setattr(svd, "WIDEST_GRAM", 0)
-
-
-def with_spectrum(shape, decay, seed=0):
-    rng, rank = np.random.default_rng(seed), min(shape)
-    left, right = (np.linalg.qr(rng.normal(size=(side, rank)))[0] for side in shape)
-    return left * decay ** np.arange(rank) @ right.T
+    take(request.param, monkeypatch)
 
 
 def reference(values, k):
@@ -83,11 +76,11 @@ def test_more_components_than_the_rank(shape, rank, dtype, route):
 @pytest.mark.parametrize(("k", "shorter_side"), [(2, False), (20, True)])
 def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorter_side):
     values, widths = with_spectrum((200, 500), 0.9), []
-    monkeypatch.setattr(svd, "WIDEST_GRAM", 0)
+    take("passes", monkeypatch)
     monkeypatch.setattr(svd, "LARGEST_BLOCK", 10_000)
-    solve = svd._solve
+    solve = svd._candidates
     monkeypatch.setattr(
-        svd, "_solve", lambda tall, k: widths.append(len(tall.right)) or solve(tall, k)
+        svd, "_candidates", lambda tall, *more: widths.append(len(tall.right)) or solve(tall, *more)
     )
     ours = bx.PCA(k).fit(labelled(values, 90))
     assert widths == [200 if shorter_side else 500]
@@ -95,29 +88,33 @@ def test_many_components_are_found_along_the_shorter_side(monkeypatch, k, shorte
 
 
 def test_not_converging_is_an_error(monkeypatch):
-    monkeypatch.setattr(svd, "MOST_PASSES", 3)
+    monkeypatch.setattr(lanczos, "MOST_PASSES", 3)
     with pytest.raises(bx.BigexError, match="did not converge in 3 passes"):
         bx.PCA(10).fit(np.random.default_rng(0).normal(size=(900, 800)))
 
 
-@pytest.mark.parametrize("fault", ["value", "vector", "repeat"])
-@pytest.mark.parametrize("shape", [(200, 50), (50, 200)])
-def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault, shape):
-    solve = svd._solve
+@pytest.mark.parametrize("fault", ["value", "vector", "repeat", "unconverged"])
+@pytest.mark.parametrize("shape", [(500, 200), (200, 500)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault, shape, dtype, route):
+    solve = svd._candidates
 
-    def spoiled(tall, k):
-        values, vectors, precision = solve(tall, k)
-        if fault == "value":
-            values[2] *= 1.01
-        elif fault == "vector":
-            vectors[:, 1:3] = vectors[:, 1:3] @ [[0.96, 0.28], [-0.28, 0.96]]
-        else:
-            values[2], vectors[:, 2] = values[1], vectors[:, 1]
-        return svd.Spectrum(values, vectors, precision)
+    def spoiled(tall, k, grams):
+        for (values, vectors), gram in solve(tall, k + 1, grams):
+            if fault == "value":
+                values[2] *= 1.0001
+            elif fault == "vector":
+                vectors[1:3] = [[0.96, 0.28], [-0.28, 0.96]] @ vectors[1:3]
+            elif fault == "repeat":
+                values[2], vectors[2] = values[1], vectors[1]
+            else:  # a unit vector with its true variance, which only its residual gives away
+                vectors[2] = 0.96 * vectors[2] + 0.28 * vectors[3]
+                values[2] = 0.96**2 * values[2] + 0.28**2 * values[3]
+            yield lanczos.Ritz(values[:k], vectors[:k]), gram
 
-    monkeypatch.setattr(svd, "_solve", spoiled)
+    monkeypatch.setattr(svd, "_candidates", spoiled)
     with pytest.raises(bx.BigexError, match="did not converge"):
-        bx.PCA(3).fit(with_spectrum(shape, 0.8))
+        bx.PCA(3).fit(with_spectrum(shape, 0.8).astype(dtype))
 
 
 def test_an_ordinary_cohort():
@@ -151,7 +148,7 @@ def test_a_tall_band_is_factored_in_pieces():
 
 def test_a_full_svd_that_the_budget_cannot_hold_is_refused(monkeypatch):
     monkeypatch.setattr(svd.budget, "room", lambda **_: 30 * 2**20)
-    X = labelled(np.random.default_rng(0).normal(size=(900, 800)), chunks=(100, -1))
+    X = labelled(with_spectrum((900, 800), 0.9), chunks=(100, -1))
     assert bx.PCA(2).fit(X[:, :50]).n_components_ == 2
     with pytest.raises(bx.BigexError, match="more memory"):
         bx.PCA(400).fit(X)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from matrices import labelled
 from numpy.testing import assert_allclose
+from routes import ROUTES, take
 from sweeping import some
 
 import bigex as bx
@@ -37,10 +38,9 @@ def check(values, components, lazy=False):
 
 
 @pytest.mark.parametrize("wide", [True, False], ids=["wide", "tall"])
-@pytest.mark.parametrize("route", ["default", "no Gram matrix"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_every_short_side_up_to_450(wide, route, monkeypatch):
-    if route != "default":
-        monkeypatch.setattr(svd, "WIDEST_GRAM", 0, raising=False)
+    take(route, monkeypatch)
     for n, structured, dtype in some(product(range(3, 451), [False, True], TYPES), 10):
         check(cohort((n, 600) if wide else (600, n), structured, dtype), COMPONENTS)
 
@@ -53,15 +53,14 @@ def test_both_sides_of_the_widest_gram_matrix(lazy):
 
 
 def test_both_sides_of_transposing_a_lazy_matrix(monkeypatch):
-    monkeypatch.setattr(svd, "WIDEST_GRAM", 0, raising=False)
+    take("passes", monkeypatch)
     for d, dtype in some(product([*range(88, 93), *range(1077, 1084)], TYPES), 6):
         check(cohort((90, d), True, dtype), [2], lazy=True)
 
 
-@pytest.mark.parametrize("route", ["default", "no Gram matrix"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_spectra_across_what_each_precision_resolves(route, monkeypatch):
-    if route != "default":
-        monkeypatch.setattr(svd, "WIDEST_GRAM", 0, raising=False)
+    take(route, monkeypatch)
     rng = np.random.default_rng(0)
     left, right = (np.linalg.qr(rng.normal(size=(side, 200)))[0] for side in (300, 200))
     for exponent, dtype in some(product(np.arange(0, 10.5, 0.125), TYPES), 20):

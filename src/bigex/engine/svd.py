@@ -1,45 +1,54 @@
-"""The leading singular values of a tall matrix, by passes over its bands.
+"""The leading singular values of a tall matrix, by the cheapest route that passes a check.
 
-A narrow matrix is factorized through its Gram matrix, and a wide one by block Lanczos iteration.
-Both square the values, so each moves to a finer method when the values span more than it resolves.
+Its Gram matrix takes one pass, and iteration several cheaper ones. Both square the values, so each
+gives way to a finer method where they span more than it resolves.
 """
 
-import operator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
 
 from bigex.engine import budget
-from bigex.engine.bands import collect, map_bands
+from bigex.engine.bands import collect
+from bigex.engine.cluster import active_client
 from bigex.engine.graphs import Matrix
-from bigex.engine.reductions import reduce
-from bigex.errors import BigexError
-from bigex.kernels import Array
-from bigex.kernels.projections import (
-    gram,
-    gram_product,
-    inner_products,
-    join_triangles,
-    times,
-    triangle,
+from bigex.engine.lanczos import (
+    LEAST_BLOCKS,
+    TOLERANCE,
+    Ritz,
+    can_iterate,
+    lanczos,
+    orthonormal,
+    unconverged,
+    whole_block,
 )
-from bigex.kernels.reductions import Reduction
+from bigex.engine.reductions import reduce
+from bigex.engine.tall import Tall, holds_gram
+from bigex.kernels import Array
+from bigex.kernels.grams import Gram
+from bigex.kernels.projections import INNER_PRODUCTS, join_triangles, triangle
 
-#: The bound on each squared value's relative error, at which iteration stops.
-TOLERANCE = 1e-5
-#: Vectors carried beyond those asked for. The gap to the last of them sets the pace.
-SPARE = 14
-MOST_PASSES = 200
+#: The ratios of largest to smallest squared value that each precision may resolve.
+RESOLVED: dict[Any, float] = {np.float32: 3e4, np.float64: 1e9}
+#: Up to these ratios a Gram matrix is sure to, and stands in for the data in the check.
+TRUSTED: dict[Any, float] = {np.float32: 1e3, np.float64: 1e9}
 #: Random directions that measure the residuals. They miss one of 5 times the limit once in 10⁹.
 PROBES = 16
-#: The basis restarts at this many blocks, or at fewer if the budget is short.
-MOST_BLOCKS, LEAST_BLOCKS = 16, 4
-#: One Gram matrix costs less than iteration up to this many blocks, and this many columns.
-GRAM_BLOCKS, WIDEST_GRAM = 32, 2048
-#: The ratios of largest to smallest squared value that products can resolve in each precision.
-RESOLVED: dict[Any, float] = {np.float32: 1e3, np.float64: 1e9}
-#: A lazy matrix is transposed if it has this many genes for each sample.
+#: Smaller blocks need fewer products in all, but more passes, and BLAS slows down below this.
+BLOCK = 32
+#: Iteration takes about this many products for each component: 3 if clear of the noise, 20 if not.
+PRODUCTS = 8
+#: Reading a matrix once costs as much as its products with this many vectors.
+FROM_MEMORY, FROM_DISK = 20, 270
+#: The larger the scratch, the more of it is taken to come from the disk: at this size, all.
+UNCACHED = 2**33
+#: Where passes are dear, the basis restarts at this many whole blocks, if the budget allows.
+MOST_BLOCKS = 16
+#: Up to this many whole blocks of columns, LAPACK is quicker on a Gram matrix than iteration.
+DENSE_BLOCKS = 8
+#: A lazy matrix is transposed for iteration if it has this many genes for each sample.
 WORTH_TRANSPOSING = 12
 #: So is any wide one whose block of vectors would hold more values than this, and crowd the budget.
 LARGEST_BLOCK = 2**22
@@ -47,182 +56,150 @@ LARGEST_BLOCK = 2**22
 SVD_COPIES = 10
 
 
-class Tall(NamedTuple):
-    """``matrix`` less the outer product of two float64 vectors. It is read often, so stage it."""
-
-    matrix: Matrix
-    left: Array
-    right: Array
-
-    def reduce(
-        self, kernel: Any, combine: Any, bytes_per_column: int, *per_row: Any, **shared: Any
-    ) -> Any:
-        reduction = Reduction(kernel, combine, bytes_per_column, whole_samples=True)
-        return reduce(reduction, self.matrix, self.left, *per_row, right=self.right, **shared)
-
-    def times_gram(self, rows: Array, precision: Any) -> Array:
-        """rows · tallᵀ · tall. One pass."""
-        rows = rows.astype(precision, copy=False)
-        product = self.reduce(gram_product, operator.add, len(rows) * rows.itemsize, vectors=rows)
-        return np.asarray(product[:, :-1] - product[:, -1:] * self.right)
+def route(x: Matrix, k: int) -> tuple[bool, bool]:
+    """Whether to work on the transpose of ``x``, and whether to go by the Gram matrix."""
+    n, d = x.shape
+    by_gram = _prefers_gram(x, k, first_precision(x, k))
+    readily = by_gram or isinstance(x, np.ndarray) or d * whole_block(k) > LARGEST_BLOCK
+    return bool(d > n * (1 if readily else WORTH_TRANSPOSING)), by_gram
 
 
-class Spectrum(NamedTuple):
-    """Singular values, right singular vectors as columns, and the type that they were found in."""
-
-    values: Array
-    vectors: Array
-    precision: Any
+def first_precision(x: Matrix, k: int) -> Any:
+    """So many components that iteration has no room for them would seldom resolve in float32."""
+    return x.dtype.type if can_iterate(min(x.shape), k) else np.float64
 
 
-def right_vectors(tall: Tall, k: int) -> tuple[Array, Array]:
-    """The ``k`` largest singular values and their vectors. Raises unless they pass a check."""
-    spectrum = _solve(tall, k)
-    _verify(spectrum, _images(tall, spectrum))
-    return spectrum.values, spectrum.vectors
+def right_vectors(tall: Tall, k: int, grams: list[Gram]) -> tuple[Array, Array]:
+    """The ``k`` largest singular values, and their vectors as rows. Raises unless they pass.
+
+    ``grams`` may hold the Gram matrix in the first precision, which is taken from there.
+    """
+    for ritz, gram in _candidates(tall, k, grams):
+        probed = _probed(ritz.vectors)
+        if gram and _resolves(ritz, TRUSTED):
+            inner = gram.times(probed) @ probed.T.astype(float)
+        else:
+            inner = reduce(INNER_PRODUCTS, tall.images(probed))
+        if _passes(ritz, inner):
+            return _values(inner, k), ritz.vectors
+        del gram
+    raise unconverged("to components that pass their check")
 
 
 def left_vectors(tall: Tall, k: int) -> tuple[Array, Array]:
     """The same with the vectors of the long side, which the check makes anyway."""
-    values, _, precision = spectrum = _solve(tall, k)
-    _verify(spectrum, images := collect(_images(tall, spectrum)))
-    images = images[:, :k]
-    images /= np.where(values > 0, values, 1).astype(precision)
-    # A direction with no variance is noise, and is only made unit and perpendicular to the rest.
-    return values, np.linalg.qr(images)[0] if values[-1] <= 1e-7 * values[0] else images
+    for ritz, gram in _candidates(tall, k, []):
+        del gram
+        images = collect(tall.images(_probed(ritz.vectors)))
+        if _passes(ritz, inner := reduce(INNER_PRODUCTS, images)):
+            values = _values(inner, k)
+            # A direction with no variance is noise, and is only made unit and perpendicular.
+            if values[-1] <= 1e-7 * values[0]:
+                return values, np.linalg.qr(images[:, :k])[0].T
+            return values, np.divide(images.T[:k], values[:, None].astype(images.dtype), order="C")
+        del images
+    raise unconverged("to components that pass their check")
 
 
-def is_worth_transposing(x: Matrix, k: int) -> bool:
-    """The work is less along the shorter side, but transposing a lazy matrix is a shuffle."""
-    n, d = x.shape
-    readily = isinstance(x, np.ndarray) or d * (k + SPARE) > LARGEST_BLOCK or _is_direct(n, k)
-    return bool(d > n * (1 if readily else WORTH_TRANSPOSING))
+def _prefers_gram(x: Matrix, k: int, precision: Any) -> bool:
+    """Costs are in flops for each value: a Gram matrix takes one a column, and a product four."""
+    width, height = sorted(x.shape)
+    if not can_iterate(width, k):
+        return True
+    block = _block(x, k)
+    iterating = 4 * (PRODUCTS * k / block + 4) * (block + _reading(x))
+    return width <= iterating and holds_gram(x, height, width, precision)
 
 
-def _is_direct(width: int, k: int) -> bool:
-    """Whether one pass factorizes a matrix of this width."""
-    return not _can_iterate(width, k) or width <= min(GRAM_BLOCKS * _block(k), WIDEST_GRAM)
+def _reading(x: Matrix) -> float:
+    uncached = 0 if isinstance(x, np.ndarray) else min(x.nbytes / UNCACHED, 1)
+    return float(FROM_MEMORY + (FROM_DISK - FROM_MEMORY) * uncached)
 
 
-def _solve(tall: Tall, k: int) -> Spectrum:
-    width, own = len(tall.right), tall.matrix.dtype.type
-    if not _is_direct(width, k):
-        return _by_lanczos(tall, k, own)
-    iterable = _can_iterate(width, k)
-    for precision in dict.fromkeys([own if iterable else np.float64, np.float64]):
-        spectrum = _by_gram(tall, k, precision)
-        if _is_resolved(spectrum.values**2, precision):
-            return spectrum
-    return _by_lanczos(tall, k, np.float64) if iterable else _by_qr(tall, k, None)
+def _block(x: Matrix, k: int) -> int:
+    passes_are_dear = _reading(x) > 3 * BLOCK or (active_client() and not isinstance(x, np.ndarray))
+    return min(whole_block(k), BLOCK * (2 if passes_are_dear else 1))
 
 
-def _block(k: int) -> int:
-    return 8 * -(-(k + SPARE) // 8)
+def _candidates(tall: Tall, k: int, grams: list[Gram]) -> Iterator[tuple[Ritz, Gram | None]]:
+    """Answers by ever finer methods, each with the Gram matrix that it came from, if any."""
+    x, width = tall.matrix, len(tall.right)
+    for precision in dict.fromkeys([first_precision(x, k), np.float64]):
+        gram = None
+        if grams or (width <= len(x) and _prefers_gram(x, k, precision)):
+            gram = grams.pop() if grams else tall.gram(precision)
+            ritz = _of_gram(tall, gram, k, precision)
+        else:
+            ritz = _by_passes(tall, k, precision, _block(x, k), RESOLVED[precision])[0]
+        if _resolves(ritz, RESOLVED):
+            yield ritz, gram
+    del gram
+    yield _by_qr(tall, k), None
 
 
-def _can_iterate(width: int, k: int) -> bool:
-    """A full basis must leave room for one more block at right angles to it."""
-    return width >= (LEAST_BLOCKS + 1) * _block(k)
+def _by_passes(tall: Tall, k: int, precision: Any, block: int, span: float) -> tuple[Any, ...]:
+    basis = _basis(tall, k, precision, MOST_BLOCKS)
+    return lanczos(tall.times_gram, 4 * int(tall.matrix.size), basis, k, block, span)
 
 
-def _is_resolved(squares: Array, precision: Any) -> bool:
-    return bool(squares[0] < RESOLVED[precision] * squares[-1])
+def _of_gram(tall: Tall, gram: Gram, k: int, precision: Any) -> Ritz:
+    width, whole = len(tall.right), whole_block(k)
+    if width > DENSE_BLOCKS * whole:
+        basis, span = _basis(tall, k, precision, LEAST_BLOCKS), RESOLVED[precision]
+        return lanczos(gram.times, 2 * width**2, basis, k, min(BLOCK, whole), span)[0]
+    _check_room(tall, 3 * 8 * width**2)
+    values, vectors = eigh(gram.lower(), subset_by_index=(width - k, width - 1), overwrite_a=True)
+    if len(values) != k:  # LAPACK's bisection cannot cut through a run of equal values
+        values, vectors = (part[..., -k:] for part in eigh(gram.lower(), overwrite_a=True))
+    return Ritz(values[::-1], vectors.T[::-1].astype(precision, order="C"))
 
 
-def _by_gram(tall: Tall, k: int, precision: Any) -> Spectrum:
-    width = len(tall.right)
-    product = tall.reduce(gram, operator.add, 8 * width, precision=precision)
-    squares, vectors = eigh(product, subset_by_index=(width - k, width - 1))
-    if len(squares) != k:  # LAPACK's bisection cannot cut through a run of equal values
-        squares, vectors = (part[..., -k:] for part in eigh(product, overwrite_a=True))
-    return Spectrum(np.sqrt(squares[::-1].clip(0)), vectors[:, ::-1], precision)
-
-
-def _by_qr(tall: Tall, k: int, basis: Array | None) -> Spectrum:
-    """One pass, as accurate as a full SVD within the span of ``basis``."""
-    if basis is None:
-        _check_room(tall, SVD_COPIES * 8 * len(tall.right) ** 2)
-    side = len(tall.right) if basis is None else basis.shape[1]
-    size = 8 * side**2 // len(tall.right)
-    _, values, rows = np.linalg.svd(tall.reduce(triangle, join_triangles, size, basis=basis))
-    return Spectrum(values[:k], rows[:k].T if basis is None else basis @ rows[:k].T, np.float64)
-
-
-def _by_lanczos(tall: Tall, k: int, precision: Any) -> Spectrum:
-    """Block Lanczos on tallᵀ·tall, with full reorthogonalization and thick restarts."""
-    width, block = len(tall.right), _block(k)
-    size = block * min(width // block - 1, _affordable_blocks(tall, 8 * width * block))
-    basis, projected = np.empty((size, width)), np.zeros((size, size))
-    residual, used = np.random.default_rng(0).standard_normal((block, width)), 0
-    ritz_values, ritz_vectors = np.empty(0), np.empty((0, 0))
-
-    for _ in range(MOST_PASSES):
-        residual = _orthonormal(residual, basis[:used])
-        if used == size:
-            used = size // block // 2 * block
-            basis[:used] = ritz_vectors[:, :used].T @ basis
-            projected[:used, :used] = np.diag(ritz_values[:used])
-        basis[used : used + block], used = residual, used + block
-        residual = tall.times_gram(residual, precision)
-        projected[used - block : used, :used] = overlap = residual @ basis[:used].T
-        residual -= overlap @ basis[:used]
-        ritz_values, ritz_vectors = (p[..., ::-1] for p in np.linalg.eigh(projected[:used, :used]))
-
-        if precision == np.float32 and not _is_resolved(ritz_values[:k], precision):
-            if used > 2 * block:  # before that, the small values have yet to be found
-                del basis
-                return _by_lanczos(tall, k, np.float64)
-        elif _error_bound(ritz_values, ritz_vectors[-block:, :k], residual) <= TOLERANCE:
-            break
+def _by_qr(tall: Tall, k: int) -> Ritz:
+    """As accurate as a full SVD, within the span that iteration reaches if it has the room."""
+    width, basis = len(tall.right), None
+    if can_iterate(width, k):
+        _, basis, residual = _by_passes(tall, k, np.float64, whole_block(k), np.inf)
+        basis = np.vstack([basis, orthonormal(residual, basis)])
     else:
-        raise _unconverged(f"in {MOST_PASSES} passes")
+        _check_room(tall, SVD_COPIES * 8 * width**2)
+    size = 8 * (width if basis is None else len(basis)) ** 2 // width
+    _, values, rows = np.linalg.svd(tall.reduce(triangle, join_triangles, size, basis=basis))
+    return Ritz(values[:k] ** 2, rows[:k] if basis is None else rows[:k] @ basis)
 
-    if not _is_resolved(ritz_values[:k], np.float64):
-        return _by_qr(tall, k, np.vstack([basis[:used], _orthonormal(residual, basis[:used])]).T)
-    return Spectrum(np.sqrt(ritz_values[:k]), basis[:used].T @ ritz_vectors[:, :k], precision)
+
+def _resolves(ritz: Ritz, ratios: dict[Any, float]) -> bool:
+    return bool(ritz.values[0] < ratios[ritz.vectors.dtype.type] * ritz.values[-1])
 
 
-def _images(tall: Tall, spectrum: Spectrum) -> Matrix:
-    """``tall`` times the vectors, and times some random unit vectors at right angles to them."""
-    width, k = spectrum.vectors.shape
-    weights = spectrum.vectors
-    if count := min(PROBES, width - k):
-        probes = np.random.default_rng(1).standard_normal((count, width))
-        weights = np.hstack([weights, _orthonormal(probes, weights.T).T])
-    how = {"right": tall.right, "weights": weights.astype(spectrum.precision)}
-    return map_bands(
-        times, tall.matrix, tall.left, width=k + count, dtype=spectrum.precision, **how
+def _probed(vectors: Array) -> Array:
+    """The vectors, and after them some random unit vectors at right angles to them."""
+    k, width = vectors.shape
+    probes = np.random.default_rng(1).standard_normal(
+        (min(PROBES, width - k), width), vectors.dtype
+    )
+    return np.vstack([vectors, orthonormal(probes, vectors)]) if len(probes) else vectors
+
+
+def _passes(ritz: Ritz, inner: Array) -> bool:
+    """``inner`` has the inner products of the probed vectors' images, which no solver has made.
+
+    Those among the vectors show any rounding, and those with the probes the residuals' lengths.
+    """
+    (k, width), values = ritz.vectors.shape, ritz.values
+    among, beyond = inner[:k, :k] - np.diag(values), inner[k:, :k]
+    lengths = np.sqrt((beyond**2).sum(0) * (width - k) / max(len(beyond), 1))
+    noise, roots = 1000 * np.finfo(float).eps * values[0], np.sqrt(values)
+    return bool(
+        (np.abs(among) <= TOLERANCE * np.outer(roots, roots) + noise).all()
+        # A value's error is about the square of its vector's residual.
+        and (lengths <= 2 * TOLERANCE**0.5 * values + noise).all()
+        and np.abs(ritz.vectors @ ritz.vectors.T - np.eye(k)).max() <= TOLERANCE
     )
 
 
-def _verify(spectrum: Spectrum, images: Matrix) -> None:
-    """The images are made afresh. The probes' part of a residual tells its whole length."""
-    (values, vectors, precision), (width, k) = spectrum, spectrum.vectors.shape
-    inner = reduce(Reduction(inner_products, operator.add, 8 * k, whole_samples=True), images)
-    among, beyond = inner[:k, :k] - np.diag(values**2), inner[k:, :k]
-    lengths = np.sqrt((among**2).sum(0) + (beyond**2).sum(0) * (width - k) / max(len(beyond), 1))
-    # A value's error is about the square of its vector's residual.
-    allowed = 2 * TOLERANCE**0.5 * values**2 + 1000 * np.finfo(precision).eps * values[0] ** 2
-    skew = np.abs(vectors.T @ vectors - np.eye(k)).max()
-    if not ((lengths <= allowed).all() and skew <= TOLERANCE):
-        raise _unconverged("to components that pass their check")
-
-
-def _unconverged(how: str) -> BigexError:
-    return BigexError(
-        f"PCA did not converge {how}. Ask for another number of components, or keep fewer genes."
-    )
-
-
-def _error_bound(ritz_values: Array, last_rows: Array, residual: Array) -> float:
-    """The worst relative error: a residual squared over its gap to the rest of the spectrum."""
-    block, k = last_rows.shape
-    if len(ritz_values) == block:
-        return np.inf
-    squares = np.abs(((residual @ residual.T) @ last_rows * last_rows).sum(0))
-    noise = 100 * np.finfo(float).eps * ritz_values[0] + np.finfo(float).tiny
-    gaps = np.maximum(ritz_values[:k] - ritz_values[block - 1], np.sqrt(squares) + noise)
-    return float((squares / gaps / np.maximum(ritz_values[:k], noise / TOLERANCE)).max())
+def _values(inner: Array, k: int) -> Array:
+    """The images' lengths are more exact than a solver's values, and may swap two that tie."""
+    return np.sort(np.sqrt(inner.diagonal()[:k]))[::-1]
 
 
 def _check_room(tall: Tall, size: int) -> None:
@@ -230,26 +207,12 @@ def _check_room(tall: Tall, size: int) -> None:
         budget.concurrency(budget.SMALLEST_BAND, shared_bytes=size)
 
 
-def _affordable_blocks(tall: Tall, block_bytes: int) -> int:
-    if isinstance(tall.matrix, np.ndarray):
-        return MOST_BLOCKS
-    working = 6  # blocks beside the basis: products, and temporaries of the orthogonalization
-    _check_room(tall, (LEAST_BLOCKS + working) * block_bytes)
-    return min(MOST_BLOCKS, max(LEAST_BLOCKS, budget.room() // 2 // block_bytes - working))
-
-
-def _orthonormal(rows: Array, basis: Array) -> Array:
-    """Orthonormal rows at right angles to ``basis``, that span ``rows`` as far as they have rank.
-
-    Whitening twice through the small Gram matrix is as good as QR here, and several times quicker.
-    """
-    values, vectors = np.linalg.eigh(rows @ rows.T)
-    if values[0] > 1e-12 * values[-1]:
-        rows = (vectors / np.sqrt(values)).T @ rows
-        rows -= rows @ basis.T @ basis
-        values, vectors = np.linalg.eigh(rows @ rows.T)
-        if values[0] > 0.1:
-            return np.asarray((vectors / np.sqrt(values)).T @ rows)
-    for _ in range(3):
-        rows = np.linalg.qr((rows - rows @ basis.T @ basis).T)[0].T
-    return rows
+def _basis(tall: Tall, k: int, precision: Any, blocks: int) -> Array:
+    """Room for so many whole blocks, or for fewer if the budget is short."""
+    whole, width = whole_block(k), len(tall.right)
+    if not isinstance(tall.matrix, np.ndarray):
+        size = whole * width * np.dtype(precision).itemsize
+        working = 6  # blocks beside the basis: products, and temporaries of the orthogonalization
+        _check_room(tall, (LEAST_BLOCKS + working) * size)
+        blocks = min(blocks, max(LEAST_BLOCKS, budget.room() // 2 // size - working))
+    return np.empty((min(blocks * whole, width), width), precision)

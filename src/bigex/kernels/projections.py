@@ -4,6 +4,7 @@ Where a function takes ``left`` and ``right``, it works on the band less their o
 centres it without a copy.
 """
 
+import operator
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -11,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from bigex.kernels import Array
+from bigex.kernels.grams import Gram
 from bigex.kernels.jit import any_layout
 from bigex.kernels.moments import MOMENTS, Moments, moments_of
+from bigex.kernels.reductions import Reduction
 from bigex.kernels.values import refuse_missing, refuse_overflow, rescale
 
 #: Factorizing makes four float64 copies, so a tall band is taken this many values at a time.
 FACTORED_AT_ONCE = 2**19
-#: A Gram matrix is made of pieces of this many values, which bounds their copies and rounding.
-MULTIPLIED_AT_ONCE = 2**21
 
 
 def _complete_moments(band: Array) -> Moments:
@@ -52,10 +53,11 @@ def project(band: Array, mean: Array, axes: Array) -> Array:
 
 
 @any_layout
-def times(band: Array, left: Array, right: Array, weights: Array) -> Array:
-    product: Array = band @ weights
-    product -= np.outer(left, right @ weights)
-    return product
+def times(band: Array, left: Array, right: Array, vectors: Array) -> Array:
+    """band · vectorsᵀ."""
+    product: Array = vectors @ band.T
+    product -= np.outer(vectors @ right, left)
+    return product.T
 
 
 @any_layout
@@ -65,27 +67,44 @@ def gram_product(band: Array, left: Array, right: Array, vectors: Array) -> Arra
     The last column is the multiple of ``right`` to subtract, once the bands are added up.
     """
     band, left, right = (part.astype(vectors.dtype, copy=False) for part in (band, left, right))
-    images = times(band, left, right, vectors.T).T
+    images = times(band, left, right, vectors).T
     product = np.empty((len(vectors), len(right) + 1), vectors.dtype)
     np.matmul(images, band, out=product[:, :-1])
     product[:, -1] = images @ left
     return product
 
 
-def inner_products(band: Array) -> Array:
+@any_layout
+def _inner_products(band: Array) -> Array:
     band = band.astype(float, copy=False)
     return band.T @ band
 
 
+INNER_PRODUCTS = Reduction(_inner_products, operator.add, 0, whole_samples=True)
+
+
 @any_layout
-def gram(band: Array, left: Array, right: Array, precision: type[np.floating[Any]]) -> Array:
-    """bandᵀ · band, from products in ``precision`` that are added up in float64."""
-    total = np.zeros((len(right), len(right)))
-    for rows in _pieces(band, MULTIPLIED_AT_ONCE // len(right)):
-        piece = band[rows] - np.outer(left[rows], right) if right.any() else band[rows]
-        piece = piece.astype(precision, copy=False)
-        total += piece.T @ piece
-    return total
+def centred(band: Array, left: Array, right: Array, precision: Any) -> tuple[Array, list[Any]]:
+    """The band less the outer product, rounded only after that, and no notes."""
+    shift = right if (left == 1).all() else left[:, None]
+    with np.errstate(over="ignore"):
+        return np.subtract(band, shift, out=np.empty_like(band, precision), casting="unsafe"), []
+
+
+def self_centred(band: Array, precision: Any) -> tuple[Array, list[Any]]:
+    """The band less its own mean, and a note of its height, its mean and its sum of squares."""
+    moments = moments_of(band)
+    note = len(band), moments.mean, len(band) * moments.variance().sum()
+    return centred(band, np.ones(1), moments.mean, precision)[0], [note]
+
+
+def band_gram(prepare: Any, dtype: Any, *arguments: Any, **shared: Any) -> tuple[Gram, list[Any]]:
+    band, notes = prepare(*arguments, **shared)
+    return Gram.zeros(band.shape[1], dtype).add(band), notes
+
+
+def join_grams(a: tuple[Gram, list[Any]], b: tuple[Gram, list[Any]]) -> tuple[Gram, list[Any]]:
+    return a[0] + b[0], a[1] + b[1]
 
 
 @any_layout
@@ -93,16 +112,13 @@ def triangle(band: Array, left: Array, right: Array, basis: Array | None) -> Arr
     """The R of a float64 QR factorization, which has the singular values of the band."""
     if basis is not None:
         return _r(times(band, left, right, basis))
-    pieces = _pieces(band, max(FACTORED_AT_ONCE // len(right), 8 * len(right)))
+    height = max(FACTORED_AT_ONCE // len(right), 8 * len(right))
+    pieces = (slice(start, start + height) for start in range(0, len(band), height))
     return reduce(join_triangles, (_r(band[rows] - np.outer(left[rows], right)) for rows in pieces))
 
 
 def join_triangles(a: Array, b: Array) -> Array:
     return _r(np.vstack([a, b]))
-
-
-def _pieces(band: Array, height: int) -> list[slice]:
-    return [slice(start, start + height) for start in range(0, len(band), height)]
 
 
 def _r(matrix: Array) -> Array:

@@ -11,8 +11,11 @@ from bigex.engine.genes import stage_transposed
 from bigex.engine.graphs import Matrix
 from bigex.engine.reductions import stage_and_reduce
 from bigex.engine.staging import stage
-from bigex.engine.svd import Tall, is_worth_transposing, left_vectors, right_vectors
+from bigex.engine.svd import first_precision, left_vectors, right_vectors, route
+from bigex.engine.tall import Tall, gram_and_moments
 from bigex.errors import BigexError
+from bigex.kernels import Array
+from bigex.kernels.grams import Gram
 from bigex.kernels.moments import MOMENTS
 from bigex.kernels.projections import COMPLETE_MOMENTS, complete, project, with_moments
 from bigex.kernels.values import rescale
@@ -62,22 +65,16 @@ class PCA(Transformer):
                 f"{n:,} sample(s) of {d:,} feature(s) cannot give {k:,} principal components. "
                 "Ask for fewer."
             )
-        x, transposed = data.values, is_worth_transposing(data.values, k)
-        if transposed or isinstance(x, np.ndarray):
-            moments = data.reduce(COMPLETE_MOMENTS)
-        else:
-            both = replace(MOMENTS, summarize=with_moments)
-            x, moments = stage_and_reduce(both, data.map(complete), dtype=dtype)
-        mean, total = moments.mean, moments.variance(ddof=1).sum()
-        centred, rest, factor = _prepared(x, mean, total)
-
+        transposed, by_gram = route(data.values, k)
+        x, mean, total, grams = _first_pass(data, k, transposed, by_gram)
+        x, rest, factor = _prepared(x, mean, total)
         if transposed:
-            genes = Tall(stage(stage_transposed(centred)).matrix, rest, np.ones(n))
-            values, axes = left_vectors(genes, k)
+            x = stage_transposed(x, "F") if by_gram else stage(stage_transposed(x)).matrix
+            values, axes = left_vectors(Tall(x, rest, np.ones(n)), k)
         else:
-            values, axes = right_vectors(Tall(centred, np.ones(n), rest), k)
+            values, axes = right_vectors(Tall(x, np.ones(n), rest), k, grams if factor == 1 else [])
 
-        self.components_ = axes.T.astype(dtype, copy=False)
+        self.components_ = axes.astype(dtype, copy=False)
         for component in self.components_:
             component *= np.sign(component[np.abs(component).argmax()])
         self.mean_, self.n_components_, self.n_samples_ = mean, k, n
@@ -92,14 +89,32 @@ class PCA(Transformer):
         return data.wrap_features(scores, "component", self.get_feature_names_out())
 
 
-def _prepared(x: Matrix, mean: Any, total: float) -> tuple[Matrix, Any, float]:
-    """The matrix to iterate on, the mean that it still has, and the factor that it was scaled by.
+def _first_pass(
+    data: Labelled, k: int, transposed: bool, by_gram: bool
+) -> tuple[Matrix, Array, float, list[Gram]]:
+    """The matrix, its mean and its total variance. A lazy one that keeps its rows is also staged
+    on the way, or gives its Gram matrix.
+    """
+    x = data.values
+    if transposed or isinstance(x, np.ndarray):
+        moments = data.reduce(COMPLETE_MOMENTS)
+    elif by_gram:
+        gram, mean, total = gram_and_moments(data.map(complete), first_precision(x, k))
+        return x, mean, total, [gram]
+    else:
+        both = replace(MOMENTS, summarize=with_moments)
+        x, moments = stage_and_reduce(both, data.map(complete), dtype=x.dtype)
+    return x, moments.mean, moments.variance(ddof=1).sum(), []
+
+
+def _prepared(x: Matrix, mean: Array, total: float) -> tuple[Matrix, Array, float]:
+    """The matrix to work on, the mean that it still has, and the factor that it was scaled by.
 
     A mean left in costs the products digits, so only a small one is.
     """
-    if mean @ mean <= SMALL_MEAN * total and 1e-9 < total < 1e18:
-        return x, mean, 1.0
     # Scaled to a variance near 1, by a power of 2, squares neither overflow nor underflow.
-    factor = 2.0 ** -round(np.log2(total) / 2) if total else 1.0
+    factor = 1.0 if 1e-9 < total < 1e18 or not total else 2.0 ** -round(np.log2(total) / 2)
+    if factor == 1 and mean @ mean <= SMALL_MEAN * total:
+        return x, mean, factor
     centred = map_bands(rescale, x, shift=mean, factor=np.full_like(mean, factor), base=0.0)
     return centred, np.zeros_like(mean), factor

@@ -11,11 +11,10 @@ from bigex.engine.bands import merge_bands
 from bigex.engine.genes import PerGene, stage_transposed
 from bigex.engine.graphs import even_heights, spans
 from bigex.engine.reductions import reduce
-from bigex.engine.svd import Tall
+from bigex.engine.tall import Tall
 from bigex.engine.whole import on_whole
 from bigex.kernels import Array
 from bigex.kernels.groups import STATISTICS
-from bigex.kernels.projections import gram
 from bigex.kernels.reductions import Reduction
 from bigex.kernels.ridge import Ridge, Tuning, centred_gram, tune, weighted_sums
 from bigex.steps.ids import Rows
@@ -114,7 +113,7 @@ class Problem:
         """The samples' coordinates in their own span have the same fit as their genes."""
         n, targets = len(self.data.values), self.targets.centred(slice(None))
         genes = Tall(stage_transposed(self.data.values), self.mean, np.ones(n))
-        squares, vectors = np.linalg.eigh(genes.reduce(gram, operator.add, 8 * n, precision=float))
+        squares, vectors = np.linalg.eigh(genes.gram(np.float64).lower())
         squares = squares.clip(0)
         vectors *= np.sqrt(squares)
         own = np.zeros(n), np.diag(squares), targets.T @ vectors
