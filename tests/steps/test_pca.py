@@ -1,12 +1,14 @@
+import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from matrices import labelled
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from routes import ROUTES, take, with_spectrum
 from sklearn import decomposition
 
 import bigex as bx
-from bigex.engine import lanczos, svd
+from bigex.engine import lanczos, reductions, svd
 
 SHAPES = [(30, 400), (400, 30), (200, 500), (500, 200)]
 
@@ -48,13 +50,15 @@ def hard_cases(shape):
     yield "constant genes", noise * (np.arange(shape[1]) % 2) + 0.1
     yield "huge float32", (noise * 1e25).astype(np.float32)
     yield "tiny float32", (noise * 1e-25).astype(np.float32)
+    yield "huge float64", noise * 1e140
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", SHAPES)
-def test_variances_are_accurate_on_hard_data(shape, route):
+@pytest.mark.parametrize("lazy", [False, True])
+def test_variances_are_accurate_on_hard_data(shape, lazy, route):
     for name, values in hard_cases(shape):
-        ours = bx.PCA(10).fit(values)
+        ours = bx.PCA(10).fit(labelled(values, (90, -1)) if lazy else values)
         expected = reference(values, 10).explained_variance_
         assert_allclose(ours.explained_variance_, expected, rtol=1e-5, err_msg=name)
         assert_allclose(ours.components_ @ ours.components_.T, np.eye(10), atol=2e-4, err_msg=name)
@@ -124,8 +128,46 @@ def test_an_ordinary_cohort():
     assert_allclose(bx.PCA(10).fit(values).explained_variance_, expected, rtol=1e-5)
 
 
-def test_missing_values_are_refused_by_name():
-    values = np.ones((20, 9)).cumsum(0)
+@pytest.mark.parametrize("order", ["sorted", "shuffled"])
+def test_a_tall_lazy_matrix_is_read_once_and_never_staged(order, monkeypatch):
+    rng, reads = np.random.default_rng(0), []
+    groups = np.repeat(rng.normal(size=(6, 150)), [50, 500, 1000, 1000, 2000, 2450], axis=0)
+    values = np.float32(10_000 + groups + rng.normal(size=groups.shape))
+    values = values if order == "sorted" else rng.permutation(values)
+    lazy = da.from_array(values, (50, -1)).map_blocks(
+        lambda band: reads.append(len(band)) or band, meta=values
+    )
+    monkeypatch.setattr(reductions, "keeper", None)
+    ours, theirs = bx.PCA(8).fit(lazy), reference(values, 8)
+    assert sum(reads) == len(values)
+    assert_allclose(ours.mean_, theirs.mean_, rtol=1e-12)
+    assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-5)
+    assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "k", "expected"),
+    [
+        ((1_000_000, 2000), 50, (False, True)),
+        ((1_000_000, 5000), 50, (False, True)),
+        ((6000, 28_000), 50, (False, False)),
+        ((8555, 56_238), 200, (True, True)),
+        ((40_000, 56_238), 2000, (True, False)),
+    ],
+)
+def test_routes_of_large_matrices(shape, k, expected):
+    with bx.set_options(memory=psutil.Process().memory_info().rss + 2**30):
+        assert svd.route(da.zeros(shape, dtype=np.float32), k) == expected
+
+
+def test_a_second_fit_gives_the_same_bits(route):
+    X = labelled(with_spectrum((500, 300), 0.97).astype(np.float32), 90)
+    assert_array_equal(bx.PCA(20).fit(X).components_, bx.PCA(20).fit(X).components_)
+
+
+@pytest.mark.parametrize("shape", [(200, 90), (90, 200)])
+def test_missing_values_are_refused_by_name(shape, route):
+    values = np.ones(shape).cumsum(0)
     fitted = bx.PCA(1).fit(labelled(values))
     values[11, 3] = np.nan
     message = r"'g3' is missing \(NaN\) in sample 's11'.*MeanImputer"

@@ -1,16 +1,17 @@
 """PCA against a float64 SVD, across every size at which it takes another route."""
 
-from itertools import product
+from itertools import count, product
 
+import dask.array as da
 import numpy as np
 import pytest
 from matrices import labelled
 from numpy.testing import assert_allclose
-from routes import ROUTES, take
+from routes import ROUTES, take, with_spectrum
 from sweeping import some
 
 import bigex as bx
-from bigex.engine import svd
+from bigex.engine import svd, tall
 
 COMPONENTS, TYPES = [1, 2, 10, 50], [np.float32, np.float64]
 
@@ -47,9 +48,57 @@ def test_every_short_side_up_to_450(wide, route, monkeypatch):
 
 @pytest.mark.parametrize("lazy", [False, True])
 def test_both_sides_of_the_widest_gram_matrix(lazy):
-    edges = [(1, 512), (10, 768), (50, 2048)]
-    for (k, edge), step, dtype in some(product(edges, range(-2, 4), TYPES), 2):
-        check(cohort((edge + step, edge + 50), True, dtype), [k], lazy)
+    for k, step, wide, dtype in some(product([1, 10], range(-2, 3), [False, True], TYPES), 2):
+        edge = next(side for side in count(100) if not svd.route(shaped(side, dtype, lazy), k)[1])
+        shape = (edge + step, edge + step + 50)
+        check(cohort(shape if wide else shape[::-1], True, dtype), [k], lazy)
+
+
+def shaped(side, dtype, lazy):
+    values = np.broadcast_to(dtype(0), (side + 50, side))
+    return da.zeros(values.shape, dtype=dtype, name="any") if lazy else values
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_gram_matrices_across_their_panels_and_solvers(lazy):
+    sides = [*range(510, 516), *range(1023, 1027)]  # at 512, 50 components leave LAPACK too
+    for side, wide, structured, dtype in some(product(sides, *[[False, True]] * 2, TYPES), 2):
+        check(cohort((side, 1100) if wide else (1100, side), structured, dtype), [50], lazy)
+
+
+@pytest.mark.parametrize("route", ROUTES[1:])
+def test_every_number_of_components_across_the_blocks(route, monkeypatch):
+    take(route, monkeypatch)
+    for k, block, structured, dtype in some(
+        product(range(1, 76), [32, 64], [False, True], TYPES), 5
+    ):
+        monkeypatch.setattr(svd, "BLOCK", block)
+        check(cohort((460, 430), structured, dtype), [k])
+
+
+@pytest.mark.parametrize("route", ROUTES[1:])
+def test_runs_of_nearly_equal_variances_longer_than_a_block(route, monkeypatch):
+    take(route, monkeypatch)
+    spreads = [0, *10 ** np.arange(-7, -0.9, 0.5)]
+    cases = product([8, 9, 10, 30], spreads, [0, 3], [1.02, 10], TYPES)
+    for length, spread, before, height, dtype in some(cases, 20):
+        run = height * (1 + np.linspace(spread, 0, length))
+        spectrum = np.r_[np.full(before, 3 * height), run, np.linspace(1, 0.3, 300)][:300]
+        values = with_spectrum((320, 300), spectrum)
+        # With its mirror image the matrix is centred already, so the ties stay exact.
+        check(np.vstack([values, -values]).astype(dtype), {before + length, 9, 12})
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_long_sums_of_repeated_values_in_either_type(lazy):
+    """Adding one number again and again rounds the same way each time."""
+    heights = [tall.MOST_IN_FLOAT32 + step for step in (-1, 0, 1, 100_000)]
+    for n, share in some(product(heights, [0.001, 0.05, 0.5]), 1):
+        rng = np.random.default_rng(n)
+        values = np.float32((rng.random((n, 80)) < share) * np.geomspace(1, 30, 80))
+        squares = np.linalg.svd(values - values.mean(0, dtype=float), compute_uv=False) ** 2
+        fitted = bx.PCA(2).fit(labelled(values, (5000, -1)) if lazy else values)
+        assert_allclose(fitted.singular_values_**2, squares[:2], rtol=1e-5)
 
 
 def test_both_sides_of_transposing_a_lazy_matrix(monkeypatch):
@@ -62,7 +111,16 @@ def test_both_sides_of_transposing_a_lazy_matrix(monkeypatch):
 def test_spectra_across_what_each_precision_resolves(route, monkeypatch):
     take(route, monkeypatch)
     rng = np.random.default_rng(0)
-    left, right = (np.linalg.qr(rng.normal(size=(side, 200)))[0] for side in (300, 200))
-    for exponent, dtype in some(product(np.arange(0, 10.5, 0.125), TYPES), 20):
-        values = left * 10 ** (-exponent / 18 * np.arange(200)) @ right.T
-        check((values + rng.normal(size=200) * values.std()).astype(dtype), [10])
+    cases = product(np.arange(0, 10.5, 0.125), [(300, 200), (200, 300)], [False, True], TYPES)
+    for exponent, shape, lazy, dtype in some(cases, 15):
+        values = with_spectrum(shape, 10 ** (-exponent / 18))
+        check((values + rng.normal(size=shape[1]) * values.std()).astype(dtype), [10], lazy)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_strong_factor_above_noise_across_what_float32_resolves(route, monkeypatch):
+    take(route, monkeypatch)
+    cases = product(np.arange(2.5, 5, 0.05), [(500, 130), (130, 500)], [0, 3.5])
+    for exponent, shape, offset in some(cases, 8):
+        values = with_spectrum(shape, np.r_[10 ** (exponent / 2), np.linspace(1, 0.5, 129)])
+        check(np.float32(values + offset * values.std()), [2, 10])

@@ -42,7 +42,7 @@ def lanczos(
 ) -> tuple[Ritz, Array, Array]:
     """The ``k`` leading pairs of the operator ``times``, the rows searched, and the next block.
 
-    A product takes ``flops`` for each row. ``basis`` is the room to work in, and sets the precision.
+    A product takes ``flops`` for each row. ``basis`` is room to work in, and sets the precision.
     Iteration stops early if the values differ by more than a factor of ``span``.
     """
     whole, (size, width) = whole_block(k), basis.shape
@@ -62,7 +62,7 @@ def lanczos(
         projected[used - block : used, :used] = overlap = residual @ basis[:used].T
         residual -= overlap @ basis[:used]
         spent += block * flops
-        if used <= whole or (used < size and spent < TEST_FLOPS * used**3):
+        if used < whole + block or (used < size and spent < TEST_FLOPS * used**3):
             continue
 
         values, vectors = (part[..., ::-1] for part in np.linalg.eigh(projected[:used, :used]))
@@ -72,9 +72,10 @@ def lanczos(
         last = vectors[-block:, :k]
         lengths = np.sqrt(np.abs((_gram(residual) @ last * last).sum(0)))
         if _error_bound(values[:whole], lengths) <= TOLERANCE / 10:
-            # A block finds no more of a run of equal values than it has vectors.
-            spreads = values[: max(k - block, 0)] - values[block - 1 : k - 1]
-            if (spreads <= 10 * TOLERANCE * values[: len(spreads)] + _noise(values)).any():
+            # A block finds no more of a run of close values than it has vectors, until its
+            # residuals are small enough to tell them apart.
+            spreads = values[:k] - values[block - 1 :][:k] if block < whole else np.full(k, np.inf)
+            if (spreads <= 10 * TOLERANCE * values[:k] + _noise(values)).any():
                 return lanczos(times, flops, basis, k, whole, span)
             if all(gap > 30 * lengths[at : at + block].max() for at, gap in enumerate(spreads)):
                 break
