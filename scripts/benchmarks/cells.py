@@ -17,7 +17,7 @@ LINEAGES, TYPES, PROGRAMMES = 8, 32, 20
 #: The share of a cell's transcripts that its programmes give.
 PROGRAMME_SHARE = 0.3
 #: The median number of bursts in a cell, for each gene.
-DEPTH = 0.21
+DEPTH = 0.14
 #: A profile is a table in which each gene fills its share of the slots.
 SLOTS = 2**18
 CELLS_AT_ONCE = 2000
