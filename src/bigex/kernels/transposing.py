@@ -26,3 +26,23 @@ def transposed_rows(block: Array, rows: Array) -> Array:
             for i in range(len(strip)):
                 result[column, np.uintp(start + i)] = block[np.uintp(strip[i]), column]
     return result
+
+
+@kernel
+def scatter(
+    dense: Array, starts: Array, stops: Array, columns: Array, values: Array, first: int, step: int
+) -> None:
+    """Put sparse rows in zeros, which stand for every ``step``-th column from ``first`` on.
+
+    Each row's entries run from its start to its stop, in the order of their ``columns``.
+    """
+    end = first + dense.shape[1] * step
+    for row in range(len(dense)):
+        own = columns[starts[row] : stops[row]]
+        begin = np.searchsorted(own, first)
+        own, held = own[begin : np.searchsorted(own, end)], values[starts[row] + begin :]
+        for i in range(len(own)):
+            if step == 1:
+                dense[row, np.uintp(own[i] - first)] += held[i]
+            elif np.uint32(own[i] - first) % np.uint32(step) == 0:
+                dense[row, (own[i] - first) // step] += held[i]

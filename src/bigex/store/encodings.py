@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from bigex.kernels.scales import LARGEST_LOGGED, Seen, survey
 from bigex.store import checksums
+from bigex.store.entries import Entries
 from bigex.store.schema import BLOSC_LEVEL
 
 Places = NDArray[np.intp] | slice
@@ -104,14 +105,14 @@ class Counts:
 ENCODINGS: dict[str, type[Raw] | type[Counts]] = {"raw": Raw, "sparse": Sparse, "counts": Counts}
 
 
-def suited(values: NDArray[Any]) -> tuple[bool, bool]:
+def suited(values: NDArray[Any] | Entries) -> tuple[bool, bool]:
     """Whether a block looks like counts, and whether it looks sparse, by some of its values.
 
     >>> suited(np.array([[0, 0, np.nan, 0.5]])), suited(np.array([[0, 3, 5]]))
     ((False, True), (True, False))
     """
     # Odd steps do not fall in with columns that alternate.
-    some = values[:: len(values) // 64 | 1, :: values.shape[1] // 128 | 1]
+    some = np.asarray(values[:: values.shape[0] // 32 | 1, :: values.shape[1] // 256 | 1])
     return Seen.NO_COUNT not in survey(some), bool((abs(some) > 0).mean() <= 1 - SPARSE_SHARE)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from bigex.engine import budget
 from bigex.engine.graphs import dense, from_bands, spans
@@ -15,11 +15,12 @@ from bigex.engine.reductions import reduce
 from bigex.errors import BigexError
 from bigex.kernels.reductions import Reduction
 from bigex.store.chunks import Loader, chunk_shape
+from bigex.store.entries import Entries
 from bigex.store.location import Location
 from bigex.store.precision import as_float
 from bigex.store.room import check_room, free_bytes
 from bigex.store.schema import CHECKSUMS, CHUNKS
-from bigex.store.slabs import Records, Written, settled, write_slab
+from bigex.store.slabs import Records, Slab, Written, settled, write_slab
 from bigex.store.source import Axis
 from bigex.store.streaming import check_length
 
@@ -79,10 +80,16 @@ def _write(x: da.Array, rows_are: Axis, folder: Location, dtype: str) -> Written
 
 def _write_bands(x: da.Array, folder: Location | None, **how: Any) -> Records | None:
     writing = Reduction(_write_band, operator.or_, 0, whole_samples=True)
+    if not how["by_gene"]:  # or the engine would make a sparse band dense
+        x = x.map_blocks(_as_slab, meta=np.empty((0, 0), x.dtype))
     parts = reduce(writing, x, range(len(x)), folder=folder, **how)
     if any(part is None for part in parts.values()):
         return None
     return np.concatenate([parts[start] for start in sorted(parts)], axis=int(how["by_gene"]))
+
+
+def _as_slab(band: Any) -> Any:
+    return Entries.of(band.tocsr()) if hasattr(band, "tocsr") else band
 
 
 def _aligned(x: da.Array, step: int) -> da.Array:
@@ -98,7 +105,7 @@ def _aligned(x: da.Array, step: int) -> da.Array:
 
 
 def _write_band(
-    band: NDArray[Any],
+    band: Slab,
     rows: range,
     *,
     folder: Location | None,
@@ -111,10 +118,10 @@ def _write_band(
             "The workers cannot see the folder that is being written. Choose a destination on a "
             "shared file system, or on object storage."
         )
-    values = as_float(band, stored)
+    values = band.as_float(stored) if isinstance(band, Entries) else as_float(band, stored)
     if values is None:  # an error would leave other workers writing float32 into the next attempt
         return {rows.start: None}
     first, rest = divmod(rows.start, chunks[by_gene])
     assert rest == 0, "two tasks would share a chunk"
-    values, corner = (values.T, (0, first)) if by_gene else (values, (first, 0))
+    values, corner = (np.transpose(values), (0, first)) if by_gene else (values, (first, 0))
     return {rows.start: write_slab(values, folder, chunks, corner)}

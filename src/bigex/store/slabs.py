@@ -15,9 +15,11 @@ from bigex.kernels.scales import Seen
 from bigex.store import checksums
 from bigex.store.chunks import Grid
 from bigex.store.encodings import ENCODINGS, NoCounts, suited
+from bigex.store.entries import Entries
 from bigex.store.location import Location
 from bigex.store.schema import CHUNKS, chunk_key, grid_shape
 
+Slab = NDArray[Any] | Entries
 #: What is known of each chunk that has been written, in the shape of their grid.
 Records = NDArray[np.void]
 _RECORD = np.dtype(
@@ -33,7 +35,7 @@ class Written:
 
 
 def write_slab(
-    values: NDArray[Any], folder: Location | None, chunks: tuple[int, int], corner: tuple[int, int]
+    values: Slab, folder: Location | None, chunks: tuple[int, int], corner: tuple[int, int]
 ) -> Records:
     """Write samples × genes as whole chunks, the first at ``corner`` of the grid.
 
@@ -52,7 +54,7 @@ def write_slab(
 
 def write_as(
     encoding: str,
-    values: NDArray[Any],
+    values: Slab,
     folder: Location | None,
     chunks: tuple[int, int],
     corner: tuple[int, int],
@@ -61,7 +63,7 @@ def write_as(
     records, seen = np.empty(grid_shape(values.shape, chunks), _RECORD), Seen.NOTHING
     for row, column in np.ndindex(records.shape):
         part = values[row * height : (row + 1) * height, column * width : (column + 1) * width]
-        file, seen = encode(part, seen)
+        file, seen = encode(np.asarray(part), seen)
         records[row, column] = checksums.seal(file), len(file), encoding, encoding == "sparse", seen
         if folder and column == 0:
             (folder / f"{CHUNKS}/{corner[0] + row}").make_folder()

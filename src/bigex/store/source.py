@@ -34,8 +34,8 @@ class Source:
         Either a stream of arrays of any height, all float32 or all float64, each of which may be
         overwritten as soon as the next is asked for. Or a Dask array of any numbers, which a
         cluster writes in parallel, as float32 unless that would change an integer or overflow.
-        In both, a block may be a ``scipy.sparse.csr_array`` with valid indices and no repeated
-        entries. In a stream, it may be far taller than would fit in memory if it were dense.
+        In both, a block may be a ``scipy.sparse.csr_array`` with valid indices. In a stream, it
+        may be far taller than would fit in memory if it were dense.
     labels
         Called after the last block. Gives the samples and the genes, each as a table of
         annotations indexed by text ids.

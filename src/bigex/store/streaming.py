@@ -6,17 +6,17 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bigex.engine import budget
 from bigex.engine.streams import slab_rows
 from bigex.errors import BigexError
 from bigex.store import chunks as layout
 from bigex.store.chunks import chunk_shape
+from bigex.store.entries import Entries
 from bigex.store.location import Location
 from bigex.store.room import check_room, free_bytes
-from bigex.store.slabs import Records, Written, settled, write_as, write_slab
-from bigex.store.source import Block, Source
+from bigex.store.slabs import Records, Slab, Written, settled, write_as, write_slab
+from bigex.store.source import Block, Source, dense_blocks
 
 #: Far above any real study, and low enough that the labels fit in memory.
 LONGEST_AXIS = 10_000_000
@@ -50,6 +50,7 @@ def write_stream(source: Source, blocks: Iterator[Block], folder: Location) -> W
     chunks = choose(source.n_rows)
     if not by_gene and chunks[0] == source.n_rows:
         chunks = choose(None)
+    regroup = _slabs if by_gene or isinstance(first, np.ndarray) else _sparse_slabs
     blocks = chain([first], blocks)
     del first
     pending: list[Future[Records]] = []
@@ -61,15 +62,16 @@ def write_stream(source: Source, blocks: Iterator[Block], folder: Location) -> W
             slabs.append(np.concatenate([part.result() for part in pending], axis=int(not by_gene)))
 
     with ThreadPoolExecutor(writers, thread_name_prefix="bigex-write") as pool:
-        for number, slab in enumerate(_slabs(blocks, (chunks[by_gene], width), dtype)):
-            n_rows += len(slab)
+        for number, slab in enumerate(regroup(blocks, (chunks[by_gene], width), dtype)):
+            n_rows += slab.shape[0]
             check_length(n_rows, source.rows_are)
             if n_rows < chunks[by_gene]:
                 chunks = choose(n_rows)
+            values = np.transpose(slab) if by_gene else slab
             if number == 0:
-                _check_room(source, slab, folder, chunks)
+                _check_room(source, values, folder, chunks)
             wait()
-            shares = _shares(slab, number, chunks, by_gene, writers)
+            shares = _shares(values, number, chunks, by_gene, writers)
             pending = [pool.submit(write_slab, part, folder, chunks, at) for part, at in shares]
         wait()
     check_length(n_rows, source.rows_are)
@@ -78,17 +80,15 @@ def write_stream(source: Source, blocks: Iterator[Block], folder: Location) -> W
     return _shortened(settled(folder, shape, chunks, dtype.name, records))
 
 
-def _slabs(
-    blocks: Iterator[Block], shape: tuple[int, int], dtype: np.dtype[Any]
-) -> Iterator[NDArray[Any]]:
+def _slabs(blocks: Iterator[Block], shape: tuple[int, int], dtype: np.dtype[Any]) -> Iterator[Slab]:
     """Regroup rows into two buffers in turn. Only the last slab may be short."""
     slab, spare = np.empty(shape, dtype), np.empty(shape, dtype)
     filled = 0
-    for block in blocks:
-        start = 0
-        while taken := min(block.shape[0] - start, len(slab) - filled):
-            _copy_rows(block, start, slab[filled : filled + taken])
-            start, filled = start + taken, filled + taken
+    for block in dense_blocks(blocks):
+        while len(block):
+            taken = min(len(block), len(slab) - filled)
+            np.copyto(slab[filled : filled + taken], block[:taken], casting="no")
+            block, filled = block[taken:], filled + taken
             if filled == len(slab):
                 yield slab
                 slab, spare, filled = spare, slab, 0
@@ -96,35 +96,43 @@ def _slabs(
         yield slab[:filled]
 
 
-def _copy_rows(block: Block, start: int, target: NDArray[Any]) -> None:
-    if isinstance(block, np.ndarray):
-        np.copyto(target, block[start : start + len(target)], casting="no")
-        return
-    # SciPy's own slicing would copy the entries.
-    ends = block.indptr[start : start + len(target) + 1]
-    entries = slice(ends[0], ends[-1])
-    parts = block.data[entries], block.indices[entries], ends - ends[0]
-    type(block)(parts, shape=target.shape).toarray(out=target)
+def _sparse_slabs(
+    blocks: Iterator[Block], shape: tuple[int, int], dtype: np.dtype[Any]
+) -> Iterator[Slab]:
+    from scipy.sparse import csr_array, vstack
+
+    pieces, filled = [], 0
+    for block in blocks:
+        start = 0
+        while taken := min(block.shape[0] - start, shape[0] - filled):
+            # A slice of a sparse block is a copy, so the source may overwrite its own.
+            pieces.append(csr_array(block[start : start + taken]).astype(dtype, "no", copy=False))
+            start, filled = start + taken, filled + taken
+            if filled == shape[0]:
+                yield Entries.of(vstack(pieces))
+                pieces, filled = [], 0
+    if filled:
+        yield Entries.of(vstack(pieces))
 
 
 def _shares(
-    slab: NDArray[Any], number: int, chunks: tuple[int, int], by_gene: bool, count: int
-) -> Iterator[tuple[NDArray[Any], tuple[int, int]]]:
-    """A slab in up to ``count`` parts, each as samples × genes and with its corner in the grid."""
+    values: Slab, number: int, chunks: tuple[int, int], by_gene: bool, count: int
+) -> Iterator[tuple[Slab, tuple[int, int]]]:
+    """A slab of samples × genes in up to ``count`` parts, each with its corner in the grid."""
     step = chunks[not by_gene]
-    edges = np.linspace(0, -(-slab.shape[1] // step), count + 1).astype(int)
+    edges = np.linspace(0, -(-values.shape[not by_gene] // step), count + 1).astype(int)
     for first, last in pairwise(np.unique(edges).tolist()):
-        part = slab[:, first * step : last * step]
-        yield (part.T, (first, number)) if by_gene else (part, (number, first))
+        own = slice(first * step, last * step)
+        yield (values[own, :], (first, number)) if by_gene else (values[:, own], (number, first))
 
 
-def _check_room(
-    source: Source, first: NDArray[Any], folder: Location, chunks: tuple[int, int]
-) -> None:
-    n_slabs = 0 if source.is_estimated else (source.n_rows or 0) / len(first)
-    if n_slabs * first.nbytes > free_bytes(folder):
-        trial = write_slab(first.T if source.rows_are == "gene" else first, None, chunks, (0, 0))
-        check_room(folder, trial, n_slabs, _DOUBT[source.rows_are])
+def _check_room(source: Source, first: Slab, folder: Location, chunks: tuple[int, int]) -> None:
+    n_rows = 0 if source.is_estimated else source.n_rows or 0
+    if n_rows * source.n_columns * first.dtype.itemsize > free_bytes(folder):
+        n_slabs = n_rows / first.shape[source.rows_are == "gene"]
+        check_room(
+            folder, write_slab(first, None, chunks, (0, 0)), n_slabs, _DOUBT[source.rows_are]
+        )
 
 
 def _shortened(written: Written) -> Written:
