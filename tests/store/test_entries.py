@@ -34,7 +34,7 @@ def test_any_rectangle_equals_scipys(seed, rows, columns):
 @pytest.mark.parametrize(("last", "stored_as"), [(7, "float32"), (2**24 + 1, "float64")])
 def test_sparse_bands_of_integers_keep_their_digits(tmp_path, rows_are, last, stored_as):
     block = untidy(0, (37, 37), "int64")
-    block.data[-1] = last
+    block.data[-1] += last - block.toarray()[-1, block.indices[-1]]
     bands = load_lazily(lambda rows: lambda: block[rows], block.shape, block.dtype, rows_are)
     write_source(
         stream(matrix(37, 37), rows_are, blocks=bands), tmp_path / "x.zarr", overwrite=False
