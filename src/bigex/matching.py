@@ -3,6 +3,29 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def as_ids(index: pd.Index) -> NDArray[np.object_]:
+    """Ids as text, in which 7157, 7157.0 and "7157" are the same.
+
+    >>> as_ids(pd.Index([7157, 1956.0, "TP53", b"MYC"]))
+    array(['7157', '1956', 'TP53', 'MYC'], dtype=object)
+    """
+    if index.inferred_type == "string":
+        return np.asarray(index, dtype=object)
+    return np.array([*map(str if index.dtype.kind in "iu" else as_text, index)], dtype=object)
+
+
+def as_text(value: Any) -> str:
+    """The same text for 2 and 2.0, since a gap in a column turns one into the other."""
+    if isinstance(value, bytes):
+        return value.decode()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def loosened(name: str) -> str:

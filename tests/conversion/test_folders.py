@@ -60,12 +60,6 @@ def test_a_matrix_named_like_a_summary_can_be_asked_for(tmp_path):
     assert bx.convert(tmp_path / "in", tmp_path / "x.zarr", member="gene_summary.txt").size == 2
 
 
-def test_a_10x_folder_is_refused_as_such(tmp_path):
-    write(tmp_path / "in", {"barcodes.tsv": "AC-1\n", "matrix.mtx": "%%MatrixMarket\n"})
-    with pytest.raises(bx.BigexError, match=r"matrix\.mtx, in the Matrix Market format"):
-        bx.convert(tmp_path / "in", tmp_path / "x.zarr")
-
-
 def profile(name, value, datatype="CONTINUOUS", kind="MRNA_EXPRESSION", code="01"):
     folder, slash, file = name.rpartition("/")
     return {

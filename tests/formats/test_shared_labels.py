@@ -55,10 +55,10 @@ READ = {
     "m.tsv --samples sheet_utf16.txt": ((3, 4), ACCENTED, None),
     "m_cp1252_desc.csv --encoding cp1252": ((3, 2), {}, [10, 0]),
     "m_utf16.txt --encoding utf-16": ((3, 4), {}, [10, 0, 7, 4]),
+    "tenx": ((3, 2), {"symbol": ["AAA", "BBB", "CCC"]}, [5, 0]),
 }
 REFUSED = {
     "m.tsv --samples reversed.cls": "GSEA .* GenePattern .* write each sample's class by its name",
-    "tenx": "Matrix Market",
 }
 
 

@@ -1,5 +1,6 @@
 """``bigex convert``."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -37,7 +38,9 @@ from bigex.formats.request import CHOICES, Request
 )
 @click.option("--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark.")
 @click.option("--member", metavar="NAME", help="The file of an archive, or sheet of a workbook.")
-@click.option("--layer", metavar="NAME", help="The layer of an h5ad file, or raw.")
+@click.option(
+    "--layer", metavar="NAME", help="A layer or raw; a 10x feature type or genome; a path in HDF5."
+)
 @encoding_option
 @click.option(
     "--duplicates",
@@ -70,35 +73,42 @@ def convert(
 ) -> None:
     """Convert a matrix to a store, or a store to text or h5ad.
 
-    SOURCE is GCT, GCTX, delimited text, a GEO series matrix, xlsx, h5ad, Parquet, a cBioPortal
-    study, or many files of one sample each. Its content decides, and text may be compressed.
-    Several stores or matrices are merged as cohorts.
+    SOURCE is GCT, GCTX, delimited text, a GEO series matrix, xlsx, Parquet, a cBioPortal study,
+    h5ad, AnnData's Zarr, loom, ARCHS4, Matrix Market, 10x Genomics, or many files of one sample
+    each. Its content decides, and text may be compressed. Several stores or matrices are
+    merged as cohorts.
 
     \b
     Examples:
       bigex convert gtex.gct.gz gtex.zarr --samples attributes.txt
       bigex convert salmon/*/quant.sf tpm.zarr --value-column TPM
+      bigex convert human_gene_v2.5.h5 liver.zarr --where source_name_ch1~liver
       bigex convert a.zarr b.zarr both.zarr
       bigex convert gtex.zarr gtex.csv --samples-in rows
     """
     from bigex.conversion.cohorts import are_cohorts
     from bigex.conversion.convert import run_conversion
+    from bigex.conversion.export import file_format
     from bigex.conversion.files import expand
+    from bigex.store.location import locate
+    from bigex.store.schema import is_store
 
     names = (name.strip() for listed in annotation_columns for name in listed.split(","))
     if no_id_column:
         reading["id_column"] = False
     reading["annotation_columns"] = tuple(filter(None, names))
-    request, places = Request(**reading), expand(sources, None)
+    places = expand(sources, None)
     of_samples, of_genes = (expand(paths, None) or None for paths in (samples, genes))
-    merges = are_cohorts(places, request)
+    merges = are_cohorts(places, Request(**reading))
     if (join or scale) and not merges:
         raise click.UsageError("--join and --scale are for merging several stores or matrices.")
-    if merges or selection:
+    if not merges and not is_store(places[0]):  # so the rest of the input need not be read
+        reading["where"], selection = selection.where, replace(selection, where=())
+    if merges or selection or (reading.get("where") and file_format(locate(dest))):
         from bigex.cli.merging import merge, named_cohorts
 
         cohorts = named_cohorts(places) if merges else {places[0].name: places}
         how = {"join": join or "inner", "scale": scale}
         merge(cohorts, dest, (of_samples, of_genes), reading, selection, overwrite, **how)
         return
-    run_conversion(sources, dest, of_samples, request, overwrite, genes=of_genes)
+    run_conversion(sources, dest, of_samples, Request(**reading), overwrite, genes=of_genes)

@@ -20,7 +20,8 @@ from bigex.store.schema import is_store
 from bigex.store.temporary import scratch_folder
 
 _SUFFIXES = re.compile(
-    r"(?<=.)(\.(zarr|gctx?|[tc]sv|txt|tab|h5ad|parquet|xlsx|tar|tgz|zip|gz|bz2|xz|zst))+$", re.I
+    r"(?<=.)(\.(zarr|gctx?|[tc]sv|txt|tab|h5ad|h5|loom|parquet|xlsx|tar|tgz|zip|gz|bz2|xz|zst))+$",
+    re.I,
 )
 
 

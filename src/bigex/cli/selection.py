@@ -58,8 +58,8 @@ def selects(command: Command) -> Command:
         "--where",
         metavar="CONDITION",
         multiple=True,
-        help="Use only the samples or genes with tissue=Lung,Liver or tissue!=Blood or 'RIN>=6'. "
-        "May be repeated.",
+        help="Use only the samples or genes with tissue=Lung,Liver or tissue!=Blood or 'RIN>=6', "
+        "or that mention a word, as in title~liver. May be repeated.",
     )
     @click.option(
         "--keep-genes",

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bigex.conversion.folders import is_bystander
+from bigex.conversion.tenx import is_library
 from bigex.errors import BigexError
 from bigex.formats.request import Request
-from bigex.formats.table import kind_of
+from bigex.formats.table import is_zarr, kind_of
 from bigex.formats.text.dialects import find_layout
 from bigex.formats.text.layout import Head
 from bigex.formats.text.single import holds_one_sample
@@ -19,11 +20,13 @@ _ALIKE, _FEW = 3, 12
 
 
 def are_cohorts(places: Sequence[Location], request: Request) -> bool:
-    """Any store, or a matrix among the first files, makes them so."""
+    """Any store, or a matrix among the first files, makes them so. A 10x library does not."""
     if len(places) < 2:
         return False
-    if any(map(is_store, places)):
+    if any(map(is_store, places)) or is_zarr(places[0]):
         return True
+    if any(is_library(place) for place in places[: 10 * _ALIKE]):
+        return False
     first = [place for place in places[: 10 * _ALIKE] if not is_bystander(place)][:_ALIKE]
     if request.value_column or len(first) < 2 or any(place.kind() != "file" for place in first):
         return False

@@ -26,6 +26,7 @@ def convert(
     *,
     samples: Any = None,
     genes: Any = None,
+    where: str | Iterable[str] = (),
     samples_in: Literal["rows", "columns"] | None = None,
     header: bool | None = None,
     id_column: str | Literal[False] | None = None,
@@ -48,9 +49,10 @@ def convert(
     Parameters
     ----------
     source
-        A path or URL of GCT, GCTX, delimited text, a GEO series matrix, xlsx, h5ad, Parquet, a
-        cBioPortal study or a store. Or files of one sample each, as a list, pattern, folder or
-        archive. Or a DataFrame, DataArray or AnnData.
+        A path or URL of GCT, GCTX, delimited text, a GEO series matrix, xlsx, Parquet, a
+        cBioPortal study, h5ad, AnnData's Zarr, loom, ARCHS4, Matrix Market, 10x Genomics or a
+        store. Or files of one sample or 10x library each, as a list, pattern, folder or archive.
+        Or a DataFrame, DataArray or AnnData.
     dest
         The store, which appears only when it is complete. If ``source`` is a store, this may be a
         file instead, named as for ``write``, and the source is what is returned.
@@ -58,6 +60,9 @@ def convert(
         A sample table, CLS file or list of labels, as a path or a pandas object. Or several paths.
     genes
         A table of gene annotations, given and joined likewise. Ensembl versions are ignored.
+    where
+        Conditions that the samples or genes must meet, such as ``"tissue=Lung,Liver"``,
+        ``"RIN>=6"`` or ``"title~liver"``, on the input's own annotations or the tables'.
     samples_in
         Which way round a table is. By default the sample table and the ids decide.
     header
@@ -74,7 +79,8 @@ def convert(
     member
         The file to read from an archive or folder, or the sheet of a workbook.
     layer
-        The layer of an h5ad file to read in place of ``X``, or ``"raw"``.
+        The layer of an AnnData or loom file, or ``"raw"``. Of 10x Genomics, a type of feature or
+        a genome. Of any other HDF5 file, the path of the matrix.
     encoding
         Python's name for the encoding of text that is not UTF-8, such as ``"cp1252"``.
     duplicates
@@ -99,6 +105,7 @@ def convert(
 
     named = [annotation_columns] if isinstance(annotation_columns, str) else annotation_columns
     request = Request(
+        where=(where,) if isinstance(where, str) else tuple(where),
         samples_in=samples_in,
         header=header,
         id_column=id_column if id_column in (None, False) else str(id_column),

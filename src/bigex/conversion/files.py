@@ -12,10 +12,11 @@ from bigex.conversion.archives import unpack
 from bigex.conversion.downloads import within_reach
 from bigex.conversion.folders import Files, choose, is_bystander, is_named, passed_over
 from bigex.conversion.studies import CLINICAL, META, OTHER_DATA, Study
+from bigex.conversion.tenx import beside, lists_of, matrices_among, may_be_part, with_lists
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.encodings import recoded
 from bigex.formats.request import Request, option
-from bigex.formats.table import kind_of
+from bigex.formats.table import ZARR_MARKS, is_zarr, kind_of
 from bigex.formats.xlsx import Sheet, read_sheets
 from bigex.store.location import Location, Where, locate
 from bigex.store.temporary import clear_abandoned, scratch_folder
@@ -59,14 +60,18 @@ class Finder(ExitStack):
     ) -> Files:
         """The matrix's files, as UTF-8 if they are text. A folder may hold the ``tables`` too."""
         member = request.member
+        if len(places) == 1 and is_zarr(places[0]):
+            return Files([places[0]])
         if len(places) == 1:
             places = [within_reach(places[0], self._folder)]
         if len(places) > 1:
             files = self._among(places, tables)
         elif (contents := self._contents(places[0], member)) is None:
-            files = Files([places[0]])
+            files = Files(with_lists(places, beside(places[0])))
         else:
             files, member = _choose(places[0], contents, member, tables), None
+        if len(files.matrix) == 1 and (lists := lists_of(files.matrix)):
+            files.notes.append(f"Took the samples from {lists[0]} and the genes from {lists[1]}.")
         if len(files.matrix) == 1 and kind_of(files.matrix[0]) == "xlsx":
             self._take_sheet(files, member if len(places) == 1 else None)
         elif request.encoding:
@@ -94,12 +99,18 @@ class Finder(ExitStack):
         """A pattern such as ``counts/*`` takes in the logs too."""
         kept = [place for place in _without(places, tables) if not is_bystander(place)] or places
         matrix, seen = [], []
+        if libraries := matrices_among(Location("", ""), kept):
+            kept = [place for place in kept if place in libraries or place.kind() == "directory"]
         for place in kept:
-            if place.kind() == "directory":
+            if place.kind() == "directory" and not is_zarr(place):
                 seen += (contents := _walk(place))
                 matrix += choose(place, _without(contents, tables), None).matrix
             else:
                 matrix.append(_regular(place))
+        folders = {file.path.removesuffix(file.name): file for file in libraries}
+        matrix = with_lists(
+            matrix, [*seen, *(own for file in folders.values() for own in beside(file))]
+        )
         return Files(matrix, notes=passed_over([*places, *seen], [*kept, *matrix]))
 
     def _take_sheet(self, files: Files, title: str | None) -> None:
@@ -119,7 +130,10 @@ class Finder(ExitStack):
             for number, file in enumerate(files)
             if kind_of(file) in ("plain text", "compressed text")
         }
-        return [copies.get(file.path, file) for file in files]
+        return [
+            replace(file, path=copy.path, fs=copy.fs) if (copy := copies.get(file.path)) else file
+            for file in files
+        ]
 
     def _contents(self, place: Location, member: str | None) -> list[Location] | None:
         if place.kind() == "directory":
@@ -132,11 +146,15 @@ class Finder(ExitStack):
             files = unpack(
                 place, kind == "zip", folder, lambda n: bool(META.search(n) or wanted(n))
             )
+            if any(file.name in ZARR_MARKS for file in files):
+                raise BigexError(f"{place} holds a Zarr folder. Unpack it, and give that folder.")
             return [file for file in files if not _HIDDEN.search(file.shown, len(place.shown))]
 
         if not member:
             return unpacked(lambda name: not OTHER_DATA.search(name))
-        files = unpacked(lambda name: is_named(name, member) or CLINICAL.search(name))
+        files = unpacked(
+            lambda name: is_named(name, member) or CLINICAL.search(name) or may_be_part(name)
+        )
         clinical = {file.shown for file in Study.among(files).clinical()}
         if all(map(CLINICAL.search, clinical)):
             return files
@@ -181,10 +199,11 @@ def _choose(
     place: Location, contents: list[Location], member: str | None, tables: Sequence[Location]
 ) -> Files:
     if member or Study.among(contents).exists():
-        return choose(place, contents, member)
-    contents = _without(contents, tables)
-    files = choose(place, contents, None)
-    files.notes += passed_over(contents, files.matrix)
+        files = choose(place, contents, member)
+        return replace(files, matrix=with_lists(files.matrix, contents))
+    files = choose(place, others := _without(contents, tables), None)
+    files.matrix = with_lists(files.matrix, contents)
+    files.notes += passed_over(others, files.matrix)
     return files
 
 

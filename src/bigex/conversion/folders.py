@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bigex.conversion.studies import Study
+from bigex.conversion.tenx import lists_of, matrices_among
 from bigex.errors import BigexError, name_some, suggest
 from bigex.formats.request import option
 from bigex.store.location import Location
@@ -25,13 +26,15 @@ _BYSTANDERS = (
     # What comes with a download, or from a file manager
     r"(readme|manifest|gdc_manifest|licen[cs]e|changelog)([._-].*)?|(filelist|annotations)\.txt",
     r"thumbs\.db|desktop\.ini|~\$.*|.*(~|\.bak)",
+    # What describes the genes or the samples, and has a column of numbers too
+    r"(.*[._-])?((gene|transcript|tx|exon)s?[._-]?len(gth)?s?|gc[._-]?content)(\.\w+)?",
+    r"(lengths?|tx2gene|(size|norm)[._-]?factors|lib(rary)?[._-]?sizes?)(\.\w+)?",
     # What is never a table of numbers
     r".*\.(json|ya?ml|toml|html?|md|pdf|png|jpe?g|svg|docx?|pptx?|sh|py|r|rmd|ipynb|nf|smk|done)",
     r".*\.([bs]am|bai|cram|crai|tbi|f(ast)?q|fa|fasta|gtf|gff3?|bw|bigwig)",
 )
 _BYSTANDER = re.compile(f"({'|'.join(_BYSTANDERS)}){_PACKED}", re.IGNORECASE)
 _SIDE_FOLDER = re.compile(r"/(logs|multiqc\w*|pipeline_info)/")
-_MATRIX_MARKET = re.compile(rf"\.mtx{_PACKED}$")
 
 
 @dataclass
@@ -68,13 +71,14 @@ def choose(place: Location, files: list[Location], member: str | None) -> Files:
 
 def passed_over(files: Sequence[Location], read: Sequence[Location]) -> list[str]:
     """A note on the files that are not read, if there are any."""
-    kept = set(read)
-    others = [file.shown for file in files if file not in kept]
+    kept = {file.shown for file in (*read, *lists_of(read))}
+    others = [file.shown for file in files if file.shown not in kept]
     return [f"Passed over {name_some(others)}."] if others else []
 
 
 def _named(place: Location, study: Study, member: str) -> Files:
-    if not (named := [file for file in study.files if is_named(file.shown, member)]):
+    named = [file for file in study.files if is_named(file.shown, member)]
+    if not (named := named or matrices_among(place, _of_library(place, study.files, member))):
         names = (file.name for file in study.files)
         raise BigexError(f"{place} has no file {member!r}. {suggest(member, names)}")
     if study.exists():  # whose normals/ has files of the same names
@@ -82,6 +86,12 @@ def _named(place: Location, study: Study, member: str) -> Files:
         if len(named := [file for file in named if file.shown.count("/") == depth]) > 1:
             raise _undecided(place, named)
     return Files(named, study.clinical(named[0]))
+
+
+def _of_library(place: Location, files: Sequence[Location], member: str) -> list[Location]:
+    """The files in a folder of this name, or whose names start with it as a word."""
+    start = re.compile(rf"/{re.escape(member.strip('/'))}[/._-]")
+    return [file for file in files if start.search(f"/{_inside(place, file)}")]
 
 
 def _of_study(place: Location, study: Study) -> Files:
@@ -112,12 +122,8 @@ def _of_samples(place: Location, files: list[Location]) -> list[Location]:
         if not _BYSTANDER.fullmatch(file.name)
         and not _SIDE_FOLDER.search(f"/{_inside(place, file)}")
     ]
-    if sparse := [file for file in data if _MATRIX_MARKET.search(file.name)]:
-        raise BigexError(
-            f"{place} keeps its matrix in {_inside(place, sparse[0])}, in the Matrix Market format "
-            "of 10x Genomics, which bigex does not read. Open it with scanpy.read_10x_mtx, save it "
-            "with write_h5ad, and convert that."
-        )
+    if libraries := matrices_among(place, data):
+        return libraries
     for pattern in _QUANTIFICATIONS:
         ending = re.compile(rf"({pattern})(\.(txt|tsv|tab))?{_PACKED}$")
         if known := [file for file in data if ending.search(file.name)]:

@@ -4,7 +4,6 @@ The ids of the rows are known only at the end, so the values wait in scratch unt
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.engine.scratch import Spilled, rows_of
-from bigex.formats.request import StartOver
-from bigex.store.precision import as_float
-from bigex.store.source import Source
+from bigex.formats.indexed import Indexed, narrowed
+from bigex.store.source import Source, dense_blocks
 
 _BLOCK_BYTES = 2**22
 _DONE = {"sum": "Summed", "mean": "Averaged", "first": "Kept the first of", "drop": "Dropped all"}
@@ -43,11 +41,14 @@ class _Groups:
 def merged(source: Source, how: str, dtype: str, notes: list[str]) -> Source:
     """Missing values are skipped in a sum or a mean, unless they are all that there is."""
     blocks = source.blocks
-    if not isinstance(blocks, Iterator):
+    if isinstance(source, Indexed):
+        everything = (np.arange(len(table)) for table in source.labels())
+        _, blocks = source.matrix(*everything, as_stream=True)
+    elif not isinstance(blocks, Iterator):
         from bigex.engine.bands import iter_bands
 
         blocks = iter_bands(blocks)
-    spilled = [Spilled(block) for block in blocks if len(block)]
+    spilled = [Spilled(block) for block in dense_blocks(blocks) if len(block)]
     tables = list(source.labels())
     by_sample, by_gene = (_Groups(table, how) for table in tables)
     rows, columns = (by_gene, by_sample) if source.rows_are == "gene" else (by_sample, by_gene)
@@ -74,18 +75,16 @@ def merged(source: Source, how: str, dtype: str, notes: list[str]) -> Source:
             carried = totals[:, -1] if goes_on else 0.0
             sums, counts = totals[:, : len(firsts) - goes_on]
             divisors = np.where(counts == 0, np.nan, counts if how == "mean" else 1)
-            yield _narrowed(sums / divisors, dtype)
+            yield narrowed(sums / divisors, dtype)
 
-    return replace(
-        source,
-        n_columns=len(columns.sizes),
-        blocks=stream(),
-        labels=lambda: (by_sample.table, by_gene.table),
-        n_rows=len(rows.sizes),
+    return Source(
+        source.rows_are,
+        len(columns.sizes),
+        stream(),
+        lambda: (by_sample.table, by_gene.table),
+        len(rows.sizes),
+        source.origin,
+        source.dims,
+        notes,
+        by_sample.table,
     )
-
-
-def _narrowed(values: NDArray[np.float64], dtype: str) -> NDArray[Any]:
-    if (stored := as_float(values, dtype)) is None:
-        raise StartOver({"dtype": "float64"})
-    return stored

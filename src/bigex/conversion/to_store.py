@@ -1,7 +1,7 @@
 """One conversion to a store: read, settle the ids, join the tables of annotations, write."""
 
 import os
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,11 +22,10 @@ from bigex.formats.request import Request, StartOver
 from bigex.formats.samples.join import join, note_missing
 from bigex.formats.samples.reading import read_table
 from bigex.formats.samples.tables import SampleTable, from_memory
-from bigex.formats.text.merging import read_samples
 from bigex.options import set_options
 from bigex.store.location import Location
 from bigex.store.schema import Header, is_store
-from bigex.store.source import Axis, Source, dense_blocks
+from bigex.store.source import Axis, Source
 from bigex.store.writing import check_destination, write_source
 
 if TYPE_CHECKING:
@@ -91,10 +90,8 @@ class Conversion:
         return tables
 
     def _read(self, files: list[Location], request: Request, tables: list[SampleTable]) -> Source:
-        if len(files) > 1:
-            return read_samples(files, request)
         if files:
-            return formats.read(files[0], request, tables)
+            return formats.read(files, request, tables)
 
         from bigex.formats import frames, memory
 
@@ -108,10 +105,13 @@ class Conversion:
             _joined(source.samples, tables, "sample", [])
         with closing(source.blocks) if isinstance(source.blocks, Generator) else nullcontext():
             if request.duplicates not in _KEPT_APART:
-                if isinstance(source.blocks, Iterator):
-                    source = replace(source, blocks=dense_blocks(source.blocks))
                 source = merged(source, request.duplicates, request.dtype, notes)
-            labels = partial(_settled, source, request, tables, notes)
+            source = replace(source, labels=partial(_settled, source, request, tables, notes))
+            if request.where:
+                from bigex.conversion.selecting import selected
+
+                source = selected(source, request, partial(_named, tables, source.dims[0], []))
+            labels = partial(_shown, source, notes)
             return write_source(replace(source, labels=labels), self.dest, overwrite=self.overwrite)
 
     def _can_be_split(self) -> bool:
@@ -181,7 +181,16 @@ def _settled(
             ids.refuse_repeats(source.origin.get("source", "The matrix"), table, axis)
     ids.note_dates(genes, notes)
     note_missing(samples, notes)
-    samples = ids.made_unique(_joined(samples, tables, "sample", notes), source.dims[0], notes)
+    samples = _named(tables, source.dims[0], notes, samples)
     genes = ids.made_unique(_joined(genes, tables, "gene", notes), source.dims[1], notes)
+    return samples, genes
+
+
+def _named(tables: Tables, dim: str, notes: list[str], samples: pd.DataFrame) -> pd.DataFrame:
+    return ids.made_unique(_joined(samples, tables, "sample", notes), dim, notes)
+
+
+def _shown(source: Source, notes: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    samples, genes = source.labels()
     notes += map(first_and_last, source.dims, (list(samples.index), list(genes.index)))
     return samples, genes

@@ -32,7 +32,8 @@ def oriented_already(source: Source, request: Request) -> Source:
     if request.samples_in:
         given = option("samples_in", request.samples_in)
         raise BigexError(f"This input names its own axes, so leave out {given}.")
-    return source.with_text_ids(["Read with the samples and genes that the input names as such."])
+    source.notes.insert(0, "Read with the samples and genes that the input names as such.")
+    return source.with_text_ids(source.notes)
 
 
 def orient(

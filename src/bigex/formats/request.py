@@ -14,6 +14,14 @@ CHOICES = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """A mask of the samples that ``where`` keeps, and one of the genes unless it names none."""
+
+    samples: Any
+    genes: Any = None
+
+
 @dataclass(frozen=True)
 class Request:
     """The arguments of ``convert``, which documents them, then where it runs and the findings."""
@@ -29,11 +37,14 @@ class Request:
     encoding: str | None = None
     duplicates: str = "keep"
     ignore_declared_size: bool = False
+    where: tuple[str, ...] = ()
 
     on_cluster: bool = False
     dtype: str = "float32"
     found_orientation: tuple[Literal["sample", "gene"], str, bool] | None = None
     genes_differ: bool = False
+    is_unordered: bool = False
+    kept: Kept | None = None
     found: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, cast
 
 from xopen import xopen
 
@@ -88,6 +88,10 @@ class Stream:
     def read(self, size: int) -> bytes:
         with self._explained():
             return self._content.read(size)
+
+    def readinto(self, buffer: Any) -> int:
+        with self._explained():
+            return int(cast("Any", self._content).readinto(buffer))
 
     def readline(self, size: int) -> bytes:
         with self._explained():

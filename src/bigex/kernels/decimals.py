@@ -42,7 +42,7 @@ def _load_word(_: Any, text: Any, at: Any) -> Any:
 
 
 @_intrinsic
-def _trailing_zeros(_: Any, word: Any) -> Any:
+def trailing_zeros(_: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
 
@@ -62,7 +62,7 @@ def _append_digits(text: Text, at: int, number: uint64) -> tuple[uint64, int]:
         byte(text, at + 7)  # compiles to nothing, unless bounds checking is on
         word = _load_word(text, at) ^ uint64(0x3030303030303030)
         others = (word | (word + uint64(0x7676767676767676))) & uint64(0x8080808080808080)
-        count = _trailing_zeros(others) >> 3
+        count = trailing_zeros(others) >> 3
         half = uint64(32 - 4 * count)
         word = word << half << half
         word = (word * uint64(2561) >> uint64(8)) & uint64(0x00FF00FF00FF00FF)

@@ -7,10 +7,11 @@ import xarray as xr
 from bigex.engine.bands import collect_for
 from bigex.errors import BigexError, naming, suggest
 from bigex.kernels.coexpression import correlations, prepared
-from bigex.steps.gene_names import find_each, listed_genes, no_such_genes
+from bigex.steps.gene_names import find_each, listed_genes
 from bigex.steps.labelled import unwrap
 from bigex.steps.tables import table_of, with_new_axis
 from bigex.store.stacking import arranged
+from bigex.symbols import no_such_genes
 
 METHODS = ("pearson", "spearman")
 

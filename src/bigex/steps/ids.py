@@ -8,6 +8,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
+from bigex.matching import as_ids as as_ids
+from bigex.matching import as_text as as_text
 from bigex.matching import match_ids
 from bigex.vocabulary import axis_of_heading
 
@@ -39,24 +41,6 @@ def annotations_along(X: Any, axis: int) -> dict[Any, NDArray[Any]]:
         return {}
     own, dims = X.coords.variables.items(), (X.dims[axis],)
     return {name: values.to_numpy() for name, values in own if values.dims == dims != (name,)}
-
-
-def as_ids(index: pd.Index) -> Ids:
-    """Ids as text, in which 7157, 7157.0 and "7157" are the same.
-
-    >>> as_ids(pd.Index([7157, 1956.0, "TP53", b"MYC"]))
-    array(['7157', '1956', 'TP53', 'MYC'], dtype=object)
-    """
-    if index.inferred_type == "string":
-        return np.asarray(index, dtype=object)
-    return np.array([*map(str if index.dtype.kind in "iu" else as_text, index)], dtype=object)
-
-
-def as_text(value: Any) -> str:
-    """The same text for 2 and 2.0, since a gap in a column turns one into the other."""
-    if isinstance(value, bytes):
-        return value.decode()
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def sample_positions(samples: pd.Index, own: pd.Index, what: str) -> Rows | None:

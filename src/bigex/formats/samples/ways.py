@@ -64,6 +64,7 @@ def sample_ways(samples: pd.DataFrame, files: list[str], table: SampleTable) -> 
     yield Way("", partial(_rows, ids), _listing(ids, table))
     yield from _by_file_name(ids, files, table)
     yield from _by_barcode(ids, table)
+    yield from _by_library(samples, table)
     headings = table.frame.columns
     for name in samples.columns:
         if not names_patients(name):
@@ -112,6 +113,17 @@ def _through(annotation: pd.Series, table: SampleTable, headings: Collection[obj
     columns = [at for at in _listing(ids, table) if table.frame.columns[at] in headings]
     how = f", through their {annotation.name!r}"
     return Way(how, partial(_rows, ids), columns, is_last_resort=True)
+
+
+def _by_library(samples: pd.DataFrame, table: SampleTable) -> Iterator[Way]:
+    """Cells whose ids start with their library's name take its row, also by its accession."""
+    if "cohort" in samples and all(
+        name.startswith(f"{library}_") for name, library in samples["cohort"].items()
+    ):
+        libraries = samples["cohort"]
+        accessions = {name: filenames.accession(str(name)) for name in libraries.unique()}
+        for names in (libraries, libraries.map(accessions)):
+            yield _through(names, table, table.frame.columns)
 
 
 def _without_versions(how: str, ids: list[str], table: SampleTable, versioned: list[int]) -> Way:

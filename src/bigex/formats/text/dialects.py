@@ -17,7 +17,7 @@ _NOT_TABLES = {
     (
         b"version https://git-lfs",
     ): "is a Git LFS pointer, which `git lfs pull` replaces by the data",
-    (b"%%matrixmarket",): "is in Matrix Market format, which scanpy can save as h5ad",
+    (b"%%matrixmarket",): "is in Matrix Market format, and so holds more than one sample",
     (b"<header>",): "is a NanoString RCC file. Export the counts from nSolver as one table",
     (b"^database", b"^series", b"^platform"): "is in GEO's SOFT format. Take the series matrix",
     (b"type\ttext\t", b"atf\t1"): "is an array scanner's output, which limma's read.maimages reads",

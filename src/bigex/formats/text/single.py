@@ -24,10 +24,22 @@ _OF_THE_SAMPLE = re.compile(r"eff(ective)?_?length", re.IGNORECASE)
 
 
 @dataclass
-class Sample:
+class Reading:
+    """``summaries`` has the cell of each row that is no gene, such as ``__no_feature``."""
+
     values: NDArray[Any]
     column: str
+    summaries: dict[str, str]
+
+
+@dataclass
+class Sample(Reading):
+    layout: Layout
     state: ParseState
+
+
+def is_whole(values: NDArray[Any]) -> bool:
+    return not (np.floor(values) < values).any()
 
 
 def holds_one_sample(layout: Layout, request: Request) -> bool:
@@ -38,6 +50,21 @@ def holds_one_sample(layout: Layout, request: Request) -> bool:
 
 
 def read_sample(file: Location, request: Request) -> Sample:
+    layout = sample_layout(file, request)
+    state, grammar = ParseState(file, layout), layout.grammar
+    with open_stream(file, layout.start) as stream:
+        parsed = (parse(parts, grammar) for parts in pieces(stream, grammar))
+        values = np.concatenate(list(state.count(parsed, request)))
+    summaries = {name: cells[0] for name, cells in state.summaries}
+    return Sample(values[:, 0], value_heading(layout), summaries, layout, state)
+
+
+def value_heading(layout: Layout) -> str:
+    return str(layout.headings[layout.grammar.columns(NUMBER)[0]])
+
+
+def sample_layout(file: Location, request: Request) -> Layout:
+    """A layout whose one column of numbers is the sample's."""
     layout = find_layout(Head(file, plenty=30), request, rules=FILE_OF_ONE_SAMPLE)
     if layout.grammar.id_column is None:
         raise BigexError(f"{file} has no gene ids to merge by. Pass {option('id_column', 'NAME')}.")
@@ -46,12 +73,8 @@ def read_sample(file: Location, request: Request) -> Sample:
     kinds[[bool(_OF_THE_SAMPLE.fullmatch(heading)) for heading in layout.headings]] = IGNORED
     kinds[list(layout.columns.statistics) if layout.columns else []] = IGNORED
     kinds[column] = NUMBER
-    layout.grammar = grammar = replace(layout.grammar, kinds=kinds, dtype=request.dtype)
-    state = ParseState(file, layout)
-    with open_stream(file, layout.start) as stream:
-        parsed = (parse(parts, grammar) for parts in pieces(stream, grammar))
-        values = np.concatenate(list(state.count(parsed, request)))
-    return Sample(values[:, 0], layout.headings[column], state)
+    layout.grammar = replace(layout.grammar, kinds=kinds, dtype=request.dtype)
+    return layout
 
 
 def _value_column(file: Location, layout: Layout, request: Request) -> int:

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bigex.formats.hdf5 import opened, read_matrix
+from bigex.formats.arrays.dense import Dense
+from bigex.formats.arrays.opening import opened
+from bigex.formats.indexed import Indexed
 from bigex.formats.orientation import oriented_already
 from bigex.formats.request import Request
 from bigex.store.location import Location
@@ -23,11 +25,11 @@ def recognises(location: Location) -> bool:
 
 def read(location: Location, request: Request, _tables: object) -> Source:
     with opened(location) as file:
-        values, rows_are = read_matrix(location, file[MATRIX])
-        tables = _table(file["0/META/COL"]), _table(file["0/META/ROW"])
+        matrix = Dense(location, file[MATRIX], "sample", request)
+        samples, genes = _table(file["0/META/COL"]), _table(file["0/META/ROW"])
+    matrix.check_labels(len(samples), len(genes))
     origin = {"source": location, "format": "GCTX"}
-    source = Source(rows_are, values.shape[1], values, lambda: tables, len(values), origin)
-    return oriented_already(source, request)
+    return oriented_already(Indexed.of(matrix, samples, genes, origin), request)
 
 
 def _table(group: Any) -> pd.DataFrame:
