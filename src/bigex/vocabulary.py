@@ -46,7 +46,9 @@ _PHENOTYPES = (
     *("age", "sex", "gender", "status", "label", "labels", "class", "target", "outcome", "batch"),
     *("group", "condition", "tissue"),
 )
-_PHENOTYPE_HEADING = re.compile("|".join(_PHENOTYPES))
+_PHENOTYPE_HEADING = re.compile(
+    "|".join([*_PHENOTYPES, "bmi", "(tumou?r)?purity", "(os|dfs|pfs|dss)(months|days|time|status)"])
+)
 
 
 def _in_any_case(*names: str) -> set[str]:
@@ -164,16 +166,6 @@ def axis_of_ids(ids: Sequence[str]) -> Axis | None:
     if 2 * sum(bool(_GENE_ID.match(name)) for name in some) > len(some):
         return "gene"
     return "gene" if len(_SYMBOLS.intersection(map(str.upper, ids))) >= 2 else None
-
-
-def is_like_an_id(name: str, ids: Sequence[str]) -> bool:
-    """Whether a row's name is of a kind with the ids of other rows, and so is no label's."""
-    if names_ids(name) or axis_described(name):
-        return False
-    if axis_of_ids([name]) or (name.isupper() and all(map(str.isupper, ids))):
-        return True
-    is_plain_word = len(name) > 1 and not any(map(str.isdigit, name))
-    return not is_plain_word and shape_of(name) in map(shape_of, ids)
 
 
 def look_like_symbols(ids: Sequence[str]) -> bool:

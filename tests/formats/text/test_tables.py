@@ -160,8 +160,8 @@ def test_numbers_that_text_parts_from_the_genes_describe_the_samples(tmp_path):
 
 def test_an_odd_column_among_known_ids_is_pointed_out(tmp_path, caplog):
     genes = ",".join(f"ENSG{number:011}" for number in range(40))
-    convert(tmp_path, f"id,survival,{genes}\np1{',1.5' * 41}\n")
-    assert "Took 'survival' as expression" in caplog.text
+    convert(tmp_path, f"id,LVEF,{genes}\np1{',1.5' * 41}\n")
+    assert "Took 'LVEF' as expression" in caplog.text
 
 
 def test_a_stray_quote_swallows_no_row(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 
 from bigex.formats.columns.evidence import MANY_ROWS, fractions
 from bigex.formats.columns.model import ANNOTATION, LEFT_OUT, VALUES, Columns, require_column
+from bigex.formats.columns.traits import traits_among
 from bigex.formats.columns.wording import Series, quantity_in
 from bigex.formats.request import option
 from bigex.vocabulary import (
@@ -51,6 +52,14 @@ def known_headings(columns: Columns) -> None:
     for column in {*range(min(NEAR_AN_END, width)), *range(max(width - NEAR_AN_END, 0), width)}:
         if names_label(columns.names[column], column, width):
             columns.roles[column] = ANNOTATION
+
+
+def named_traits(columns: Columns) -> None:
+    """Among genes, numbers headed like ``RIN``, ``tumor_stage`` or ``lib.size`` are annotations."""
+    if columns.are == "gene":
+        genes = columns.undecided
+        found = traits_among([columns.names[at] for at in genes])
+        columns.roles[[genes[at] for at in found]] = ANNOTATION
 
 
 def named_annotations(columns: Columns) -> None:

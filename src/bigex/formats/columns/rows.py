@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.errors import name_some
-from bigex.formats.columns import rules
+from bigex.formats.columns import labels, rules
 from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, VALUES, Columns, no_such_column
 from bigex.formats.columns.sketch import Sketch
 from bigex.formats.request import Request
@@ -47,9 +47,8 @@ class Rows:
         """The labels of the rows that stay, and of the columns with the rows that describe them."""
         columns, ids = columns.copy(), rows.index.to_numpy(object, copy=True)
         for row, values in zip(self.annotations, annotations, strict=True):
-            columns[free_name(str(ids[row]) or f"row_{row + 1}", columns.columns)] = np.asarray(
-                values, float
-            )
+            name = free_name(str(ids[row]) or f"row_{row + 1}", columns.columns)
+            columns[name] = np.asarray(values).astype(str).astype(float)  # 7.1, not 7.0999999
         for row, name in self.names:
             ids[row] = name
         return rows.set_axis(pd.Index(ids, dtype=object))[self.kept(0, len(rows))], columns
@@ -73,9 +72,10 @@ def find_rows(
     """``numbers`` has some columns of every row, unless the rows are too many."""
     request, tables, unfound = columns.request, columns.tables, columns.unfound
     where = columns.sketch.where
-    if unfound and (numbers is None or not numbers.size or rows_are == "gene"):
-        raise no_such_column(where, columns.sketch.headings, unfound[0])
     numbers = np.empty((len(ids), 0)) if numbers is None else numbers
+    for name in unfound:
+        if not (name in ids if rows_are == "gene" else numbers.size):
+            raise no_such_column(where, columns.sketch.headings, name)
     sketch = Sketch(
         where,
         list(ids),
@@ -93,6 +93,10 @@ def find_rows(
     rows = Columns(sketch, of_rows, tables)
     rows.are, aside = rows_are, rows_aside(rows_are, request, tables)
     rows.roles[[at for at, name in enumerate(ids) if is_aside(name, aside)]] = ANNOTATION
+    if rows_are == "gene":
+        labels.named_annotations(rows)
+    if not takes_all:
+        labels.named_traits(rows)
     if numbers.size and rows.values and not (takes_all and rows_are == "gene"):
         rules.applied(rules.ROWS_OF_GENES if rows_are == "gene" else rules.ROWS_OF_SAMPLES, rows)
     if described := rows.having(ANNOTATION):

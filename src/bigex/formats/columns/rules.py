@@ -39,8 +39,13 @@ def two_header_rows(columns: Columns) -> None:
 
 
 def unknown_names(columns: Columns) -> None:
-    """An option that names no column is refused, unless it may name a sample's row."""
-    if columns.unfound and (columns.are == "sample" or columns.long):
+    """An option that names no column is refused, unless it may name a row."""
+    if columns.are == "sample" and columns.request.value_column in columns.unfound:
+        unknown_columns(columns)
+
+
+def unknown_columns(columns: Columns) -> None:
+    if columns.unfound:
         raise no_such_column(columns.sketch.where, columns.sketch.headings, columns.unfound[0])
 
 
@@ -68,13 +73,14 @@ TABLE: Sequence[Rule] = (
     quantities.several_quantities,
     two_header_rows,
     quantities.one_sample,
+    labels.named_traits,
     *_STRANGERS,
 )
 #: Among many files, each must be read alike, so only the headings count.
 FILE_OF_ONE_SAMPLE: Sequence[Rule] = (
     *_LABELS,
     quantities.chosen_values,
-    unknown_names,
+    unknown_columns,
     quantities.one_sample,
     statistics.named_statistics,
     statistics.stray_file,
@@ -84,7 +90,7 @@ ROWS_OF_SAMPLES: Sequence[Rule] = (
     labels.named_annotations,
     labels.listed_samples,
     quantities.chosen_values,
-    unknown_names,
+    unknown_columns,
     quantities.several_quantities,
     *_STRANGERS,
 )
@@ -104,6 +110,6 @@ def applied(rules: Sequence[Rule], columns: Columns) -> Columns:
     for rule in rules:
         rule(columns)
         if columns.long:
-            unknown_names(columns)
+            unknown_columns(columns)
             break
     return columns

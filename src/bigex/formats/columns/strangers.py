@@ -13,11 +13,14 @@ from bigex.formats.columns.model import ANNOTATION, EVERY_COLUMN, Columns
 from bigex.formats.columns.statistics import near_the_ends
 from bigex.formats.columns.wording import Series
 from bigex.formats.request import option
-from bigex.vocabulary import axis_of_ids
+from bigex.vocabulary import NEAR_AN_END, axis_of_ids
 
 _MOST_PEERS = 40
 _MOST_CLASSES = 5
 _P_AMONG_COUNTS = "p-values among counts"
+_WORD = re.compile("[A-Za-z][a-z]{4}")
+#: Transgenes, and Ensembl's names for families of RNAs.
+_ODD_GENE = re.compile("(?i)gfp|luc[ia]|tomato|cherry|spike|transgene|mycin|vault|rna|srp|telomer")
 _APART = "parted from them by annotations, and named unlike them"
 
 
@@ -159,6 +162,7 @@ def _among_genes(columns: Columns) -> dict[int, _Finding]:
     genes = [column for column in middle if not is_no_gene(names[column])]
     found: dict[int, _Finding] = {}
     undecided = columns.undecided
+    others = [names[at] for at in undecided[:: len(undecided) // NEAR_AN_END + 1]]
     for ends in (undecided[:_MOST_PEERS], undecided[: -_MOST_PEERS - 1 : -1]):
         for column in ends:
             is_odd = is_no_gene(names[column])
@@ -169,6 +173,8 @@ def _among_genes(columns: Columns) -> dict[int, _Finding]:
                 reason = _APART
             if reason and (is_odd or not series.holds(names[column])):
                 found[column] = _Finding(reason, is_odd or columns.sketch.is_of_rows)
+            elif is_odd and _is_lone_word(names[column], others) and fractions(peers) > 0:
+                found[column] = _Finding("a plain word among their ids", False)
             elif is_odd:
                 columns.odd.add(column)
             else:
@@ -188,6 +194,15 @@ def _gene_test(genes: list[str]) -> Callable[[str], bool]:
         return in_capitals or have_scheme or (are_numbered and not name.istitle())
 
     return is_no_gene
+
+
+def _is_lone_word(name: str, names: list[str]) -> bool:
+    """Whether a name is like ``glucose``, among ids that are not in lower case as the fly's are."""
+    if not _WORD.match(name) or _ODD_GENE.search(name):
+        return False
+    ids = [other for other in names if not _WORD.match(other) or axis_of_ids([other])]
+    in_capitals = [other for other in ids if other.isupper() or axis_of_ids([other])]
+    return len(in_capitals) > max(0.8 * len(ids), len(names) / 2)
 
 
 def _label_among(column: Numbers, peers: Numbers, is_odd: bool) -> str | None:

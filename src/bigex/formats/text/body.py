@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bigex.formats import limits
+from bigex.formats.columns.traits import is_like_an_id, names_trait
 from bigex.formats.streams import Stream
 from bigex.formats.text.numbers import WORDS, Notation, is_missing, is_number
 from bigex.formats.text.rows import Row, count_lines, first_unreadable, rows
 from bigex.kernels.cells import LABEL, NUMBER, parse_rows
 from bigex.kernels.decimals import PADDING
-from bigex.vocabulary import SUMMARIES, is_aside, is_like_an_id, names_ids
+from bigex.vocabulary import SUMMARIES, axis_of_heading, is_aside, names_ids
 
 PIECE_BYTES = 2 * 2**20
 GEO_END = b"!series_matrix_table_end"
@@ -29,7 +30,8 @@ class Grammar:
     """All that parsing a row needs. ``kernels.cells.parse_rows`` explains most of it.
 
     ``aside`` are the ids of rows that hold no values, such as totals. A row of words is set
-    aside too, if there are ``some_ids`` and its own is unlike them.
+    aside too, if there are ``some_ids`` and its own is unlike them, unless it repeats the header,
+    in which the ids are headed ``corner``.
     """
 
     separator: str
@@ -41,6 +43,7 @@ class Grammar:
     dtype: str = "float32"
     n_optional: int = 0
     some_ids: tuple[str, ...] = ()
+    corner: str = ""
 
     @property
     def n_required(self) -> int:
@@ -192,6 +195,9 @@ def _as_labels(row: Row, grammar: Grammar) -> tuple[str, list[str]] | None:
     cells = row.cells()
     name, labels = cells[grammar.id_column], [cells[at] for at in grammar.columns(NUMBER)]
     words = {label for label in labels if not is_missing(label)}
+    is_named = name != grammar.corner and (names_trait(name) or axis_of_heading(name) == "sample")
+    if is_named and 2 * sum(map(is_number, words)) < len(words):
+        return name, labels
     if len(words) < 2 or any(word[0].isdigit() or is_number(word) for word in words):
         return None
     return None if names_ids(name) or is_like_an_id(name, grammar.some_ids) else (name, labels)

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 
 import numpy as np
 
 from bigex.errors import BigexError, name_some
 from bigex.formats.columns.model import ANNOTATION, VALUES, Columns
 from bigex.formats.columns.rules import Rule, find_columns
+from bigex.formats.columns.traits import names_trait
 from bigex.formats.request import Request
 from bigex.formats.samples.tables import SampleTable
 from bigex.formats.text.body import Grammar
@@ -48,14 +49,17 @@ def delimited_layout(
 
     values = [columns.long.value] if columns.long else _at_the_ends(columns.values)
     numbers = (cell for column in values for cell in sketch.cells(column) if cell)
+    traits = (row.ends() for row in [*header.labels, *body] if names_trait(row.ends()[0]))
+    others = (cell for cells in traits for cell in cells if is_number(cell))
     layout.grammar = Grammar(
         separator,
-        find_notation(head.name, numbers, separator, request.decimal),
+        find_notation(head.name, chain(numbers, others), separator, request.decimal),
         columns.roles,
         columns.id_column,
         padded,
         n_optional=_n_optional(columns),
         some_ids=tuple(columns.row_ids[-3:]),
+        corner=headings[columns.id_column or 0],
     )
     layout.notes = columns.notes
     layout.notes[:0] = [] if is_star else _notes(head, header, headings[0], separator)
@@ -100,7 +104,8 @@ def _is_usual(row: Row) -> bool:
     """Totals and rows of labels say nothing of what the columns hold."""
     name, *cells = row.ends()
     has_no_words = all(map(is_missing, cells)) and len(cells) > 0
-    return name not in ROWS_ASIDE["gene"] and (has_no_words or any(map(is_number, [name, *cells])))
+    is_label = name in ROWS_ASIDE["gene"] or names_trait(name)
+    return not is_label and (has_no_words or any(map(is_number, [name, *cells])))
 
 
 def _at_the_ends(columns: list[int]) -> list[int]:

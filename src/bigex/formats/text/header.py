@@ -7,11 +7,12 @@ from itertools import pairwise, takewhile
 
 from bigex.errors import BigexError
 from bigex.formats.columns.labels import are_serial_numbers, is_whole
+from bigex.formats.columns.traits import is_like_an_id, names_trait
 from bigex.formats.request import Request, option
 from bigex.formats.text.layout import Head
 from bigex.formats.text.numbers import is_missing, is_number
 from bigex.formats.text.rows import ENDS, Row, examples
-from bigex.vocabulary import axis_described, axis_of_heading, is_like_an_id, names_ids, shape_of
+from bigex.vocabulary import axis_described, axis_of_heading, names_ids, shape_of
 
 
 @dataclass
@@ -74,6 +75,10 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
         sure = len(kept)
     else:
         sure = 0
+    # Rows that are named like RIN may stand above any header.
+    genes = (i for i in range(sure, len(rows)) if holds_numbers(rows[i]) and not _is_trait(rows[i]))
+    words = (i for i in range(sure, next(genes, 0)) if not holds_numbers(rows[i]))
+    sure = max((i for i in words if rows[i].filled >= widest - 1), default=sure)
     n_above = next((i for i in range(sure, len(rows)) if holds_numbers(rows[i])), len(rows) - 1)
     above, body = rows[:n_above], rows[n_above:]
     if request.header is False:
@@ -97,6 +102,10 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
     return Header(body)
 
 
+def _is_trait(row: Row) -> bool:
+    return names_trait(name := row.ends()[0]) or axis_described(name) == "sample"
+
+
 def _over(cells: list[str], numeric: list[int]) -> list[str]:
     return [cells[at] if at < len(cells) else "" for at in numeric]
 
@@ -113,7 +122,9 @@ def _among(above: list[Row], width: int, numeric: list[int]) -> Header:
         return len(set(_over(row.ends(), numeric)) - {""})
 
     wide = [row for row in above if row.width >= width - 1 and n_names(row)]
-    best = max(wide or above, key=lambda row: (n_names(row), names_ids(row.ends()[0])))
+    best = max(
+        wide or above, key=lambda row: (n_names(row), not _is_trait(row), names_ids(row.ends()[0]))
+    )
     pairs = (Header([], lower, upper) for upper, lower in pairwise(above) if _cross(upper, lower))
     header = next(pairs, Header([], best))
     top = header.upper or best
@@ -147,7 +158,7 @@ def _count_labels(rows: list[Row], numeric: list[int]) -> int:
         is_lone = not any(cells) and (names_ids(name) or (row.width == 1 and name.isdigit()))
         if is_lone or (is_words and not is_like_an_id(name, ids)):
             count = at + 1
-        elif not axis_described(name):
+        elif not (axis_described(name) or names_trait(name)):
             break
     return count
 
