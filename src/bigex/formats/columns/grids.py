@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 Grid = dict[str, dict[int, str]]
 
 _BREAK = re.compile(r"[\s._:|/()\[\]-]+|(?<=[A-Za-z])(?=\d+$)")
+_BRACKET = re.compile(r"[][()]")
 _NUMBERED_REPEAT = re.compile(r"(\.+|_)\d+$")  # as R and pandas rename a repeated heading
 _MOST_HEADINGS = 50_000
 _MOST_TRIED = 12
@@ -50,7 +51,26 @@ def with_affix(headings: Mapping[int, str], affix: str, grid: Grid | None = None
     pattern = re.compile(rf"{words}(?:[\W_]+|(?=\d))(.+)|(.+?)[\W_]+{words}\W*", re.IGNORECASE)
     taken = {at for part, cells in (grid or {}).items() if part != affix for at in cells}
     matches = ((at, pattern.fullmatch(name)) for at, name in headings.items() if at not in taken)
-    return {at: match[1] or match[2] for at, match in matches if match and words}
+    return {at: _balanced(match[1] or match[2]) for at, match in matches if match and words}
+
+
+def _balanced(part: str) -> str:
+    """Part of a heading, without the half of a pair of brackets that was cut from the other.
+
+    >>> [_balanced(part) for part in ("[s1", "raw)", "liver (left", "[s1 (a")]
+    ['s1', 'raw', 'liver (left)', 's1 (a)']
+    """
+    for left, right in ("[]", "()") if _BRACKET.search(part) else ():
+        if part.count(left) > part.count(right):
+            part = part[1:] if part[0] == left else part + right
+        elif part.count(left) < part.count(right):
+            part = part[:-1] if part[-1] == right else left + part
+    return part
+
+
+def _is_inside_brackets(heading: str, start: int, stop: int) -> bool:
+    """Whether a cut would part ``s1`` from ``CEL`` in ``[s1.CEL](raw)``."""
+    return heading[0] == "[" and stop <= heading.find("]")
 
 
 def _repeats(headings: Mapping[int, str]) -> Iterator[Grid]:
@@ -93,7 +113,9 @@ def _affixes(headings: Mapping[int, str], *, is_suffix: bool) -> Iterator[Grid]:
     affixes_of: dict[str, list[str]] = defaultdict(list)
     for column, heading in headings.items():
         splits = [
-            (heading[: cut.start()], heading[cut.end() :]) for cut in _BREAK.finditer(heading)
+            (_balanced(heading[: cut.start()]), _balanced(heading[cut.end() :]))
+            for cut in _BREAK.finditer(heading)
+            if not _is_inside_brackets(heading, cut.start(), cut.end())
         ]
         for stem, affix in [
             (heading, ""),

@@ -124,8 +124,9 @@ def _possible_keys(columns: Columns, used: list[int]) -> list[int]:
     found = [
         at for at in columns.having(ANNOTATION) if sketch.is_text[at] or _are_codes(columns, at)
     ]
-    series, is_short_of_keys = wording.Series(names), len(found) < 2 and len(used) <= 4
-    for column in columns.values[:-1]:
+    series, is_short_of_keys = _series(names), len(found) < 2 and len(used) <= 4
+    # One column must be left for the values: the last with fractions, or else the last.
+    for column in sorted(columns.values, key=lambda at: not _are_codes(columns, at))[:-1]:
         is_named_otherwise = series.holds(names[column]) or wording.quantity_in(names[column])
         counts_replicates = len(found) > 1 and len(set(sketch.cells(column))) <= _MOST_REPLICATES
         if (is_short_of_keys or counts_replicates) and not is_named_otherwise:
@@ -136,6 +137,11 @@ def _possible_keys(columns: Columns, used: list[int]) -> list[int]:
         (column for column in found if column not in barred),
         key=lambda at: (at != asked, not _names_a_key(names[at]), at),
     )
+
+
+def _series(names: list[str]) -> wording.Series:
+    """Letters may as well stand for the gene, the sample and the value."""
+    return wording.Series([name for name in names if not (len(name) == 1 and name.isalpha())])
 
 
 def _numeric(columns: Columns) -> list[int]:

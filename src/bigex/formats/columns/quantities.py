@@ -18,6 +18,8 @@ from bigex.formats.request import option
 
 #: Unstranded or estimated counts, as the tools that write one file a sample head them.
 _COUNTS = ("unstranded", "NumReads", "expected_count", "est_counts")
+#: Either word alone may name a sample, as it does the cell line RAW.
+_GENESPRING = {"raw", "normalized"}
 _COMPARED = 20
 _ANOTHER_SCALE = 10
 
@@ -145,7 +147,7 @@ def _has_most_values(columns: Columns, grid: Grid) -> bool:
 
 
 def _differ_in_name(columns: Columns, grid: Grid) -> bool:
-    return len(set(map(wording.quantity_in, grid))) > 1
+    return len(set(map(wording.quantity_in, grid))) > 1 or {*map(str.lower, grid)} == _GENESPRING
 
 
 def _differ_in_values(columns: Columns, grid: Grid) -> bool:
@@ -198,7 +200,7 @@ def _could_be_expression(columns: Columns, grid: Grid) -> list[str]:
         if columns.roles[min(cells)] == VALUES
         and _kind(columns, cells) != "text"
         and not wording.names_side_quantity(part)
-        and not (has_more and (wording.names_average(part) or wording.hints_at_statistic(part)))
+        and not (has_more and (wording.hints_at_statistic(part) or wording.may_name_result(part)))
     ]
 
 
@@ -206,6 +208,8 @@ def _expression(columns: Columns, grid: Grid, parts: list[str]) -> str:
     """The part that a sample table lists, the measure that is preferred, or the only likely one."""
     if listed := [part for part in parts if not columns.certain.isdisjoint(grid[part])]:
         return listed[0]
+    if {*map(str.lower, parts)} == _GENESPRING:
+        return next(part for part in parts if part.lower() == "raw")
     if "" in parts and _kind(columns, grid[""]) == "whole":
         return ""
     if ranks := {part: rank for part in parts if (rank := wording.preference(part))}:

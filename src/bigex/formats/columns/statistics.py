@@ -72,7 +72,7 @@ def summaries_of_others(columns: Columns) -> None:
 def results_only(columns: Columns) -> None:
     """A table of tests with no samples beside them is refused, and so is one with no numbers.
 
-    Samples are numbered alike or agree with each other, which further statistics do not.
+    Samples are numbered alike or agree with each other, and are not headed like ``coef``.
     """
     values = columns.values
     tests = [at for at in sorted(columns.statistics) if wording.names_test(columns.names[at])]
@@ -88,7 +88,7 @@ def results_only(columns: Columns) -> None:
     if tests and not columns.certain and not _may_be_samples(columns, values):
         raise columns.refusal(
             f" seems to be a table of test results, with no samples: {columns.some(tests)} compare "
-            f"groups, and {columns.some(values)} do not agree as samples do. Convert the values "
+            f"groups, and {columns.some(values)} are not like samples. Convert the values "
             f"that the tests were made on. If these are samples, pass "
             f"{columns.naming('value_column', values)}."
         )
@@ -116,9 +116,15 @@ def stray_file(columns: Columns) -> None:
 
 def _may_be_samples(columns: Columns, values: list[int]) -> bool:
     numbers = columns.sketch.numbers[:, values]
-    if len(numbers) <= evidence.AMPLE_ROWS or not 1 < len(values) <= _MOST_STATISTICS:
+    names = [columns.names[column] for column in values]
+    is_lettered = all(len(name) == 1 for name in names) and {"A", "B"} <= {*names}
+    if 2 * sum(map(wording.may_name_result, names)) >= len(names) and not is_lettered:
+        return False
+    if len(values) == 2 and {values[0] - 1, values[1] + 1} <= columns.statistics:
+        return False  # the two groups' estimates, as DEXSeq gives them
+    if len(numbers) < 2 * evidence.MANY_ROWS or not 1 < len(values) <= _MOST_STATISTICS:
         return True
-    if wording.Series([columns.names[column] for column in values]).prevails:
+    if wording.Series(names).prevails:
         return True
     is_signed = (numbers < 0).mean() > 0.3  # as contrasts are, which share their control
     return evidence.agreement(numbers) > (0.8 if is_signed else 0.3)

@@ -21,10 +21,13 @@ _MEASURES = (
 )
 _USUAL_FORM = r"raw|expected|est|num|gene"
 _OTHER_FORM = r"norm|normali[sz]ed|scaled|log ?(2|10)?|uq|tmm|min|max|unique|corrected"
-_P_VALUE = r"(adj(usted)? )?([pq] ?val(ue)?s?)|p ?adj\w*|adj ?p|fdr|fwer|bonferroni"
+_P_VALUE = (
+    r"(adj(usted)? )?([pqs] ?val(ue)?s?)|p ?adj\w*|adj ?p|(loc|l)?fdr|fwer|bonferroni|p corr"
+    r"|pp[ed]e|proba (not )?de|pr chisq|w[ei] (ep|e bh)|^pfp$"
+)
 _EFFECT = (
     r"log ?(2|10)? ?(fc|fold ?changes?)|l2?fc ?se|l2fc|fold ?change|base ?mean|ave ?expr"
-    r"|(test|wald|[tfz]) ?stat(istic)?"
+    r"|(test|wald|[tfz]) ?stat(istic)?|^(real fc|ranking|bayes factor)$|gfold|log2 ?fdc|log2fold"
 )
 _QUALITY = (
     r"detection|std ?(dev|err(or)?)|st ?dev|standard (deviation|error)|variance|conf (lo|hi)"
@@ -37,6 +40,14 @@ _SPREAD = r"se|sem|sd|std|cv|var|min|max"
 _HINTS = (
     rf"[tbfzpq]|lr|stat|statistic|score|rank|{_SPREAD}|l?fc|ratio|log ?cpm|df"
     r"|pct [12]|value [12]|cluster|disp(ersion)?|beta|ci [lr]|lower|upper|diff|z ?score|pep|prob"
+)
+#: In a table that has tests, these are further parts of them: words, or whole headings.
+_RESULTS = (
+    rf"^({_HINTS}|[amd]|n?es|size|top|af|rss|theta|value ?[12]|(1st|2nd) rpkm|pattern ?\d+)$"
+    r"|^(post fc|fc (abs|class1)|rab|diff (btw|win)|score d|ss error|rp rsum|scale ?[12]?$)"
+    r"|coef\w*|estimate|effect|slope|likelihood|numerator|denominator|sigma sq|tech var|ci (hi|lo)"
+    r"|(my )?auc|power|overlap|pct|\w* ?percentage|degrees|test val|difference|ratio|ls ?mean"
+    r"|tvalue"
 )
 _VAGUE = r"values?|expr?|level|cov|ct|cq|call|flag|status"
 _IN_A_SERIES = 0.6
@@ -51,6 +62,7 @@ _FORM = _words(f"{_USUAL_FORM}|{_OTHER_FORM}")
 _P, _SHIFT, _TEST = _words(_P_VALUE), _words(_EFFECT), _words(f"{_P_VALUE}|{_EFFECT}")
 _BESIDE, _MEAN = _words(f"{_P_VALUE}|{_EFFECT}|{_QUALITY}"), _words(_AVERAGE)
 _TELLING = _words("|".join([_P_VALUE, _EFFECT, _QUALITY, *_MEASURES, _AVERAGE]))
+_RESULT = _words(_RESULTS)
 _FAINT = _words(f"{_USUAL_FORM}|{_OTHER_FORM}|{_HINTS}|{_VAGUE}")
 
 
@@ -104,6 +116,11 @@ def spread_of(heading: str) -> str | None:
 
 def hints_at_statistic(heading: str) -> bool:
     return bool(re.fullmatch(rf"({_HINTS})( ({_HINTS}|obs))?", in_words(heading)))
+
+
+def may_name_result(heading: str) -> bool:
+    """Whether a heading is one that tools give to a part of a test, such as a coefficient."""
+    return bool(_RESULT.search(in_words(heading))) or names_average(heading)
 
 
 def quantity_in(heading: str) -> tuple[str, ...]:

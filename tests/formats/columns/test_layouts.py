@@ -1,59 +1,15 @@
 """The layouts that tools and people write, each filled with simulated numbers."""
 
-import ast
-import io
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
-from converting import assert_matrix, convert, listed, write
+from converting import assert_matrix, convert, listed
+from headings import DESEQ, EDGER, LIMMA, N_GENES, counts, each, table
 
 import bigex as bx
 
-N_GENES = 200
-
-
-def table(layout, seed=0):
-    """From ``heading=kind`` with commas between. ``heading=kind>name`` is the sample ``name``."""
-    random = np.random.default_rng(seed)
-    level = random.lognormal(5, 1.5, N_GENES)
-    kinds = {
-        "id": lambda: [f"ENSG{n:011}" for n in range(N_GENES)],
-        "text": lambda: [f"w{n}x" for n in random.permutation(N_GENES)],
-        "call": lambda: random.choice(list("PAM"), N_GENES),
-        "count": lambda: random.poisson(level * random.lognormal(0, 0.2, N_GENES)),
-        "real": lambda: (level * random.lognormal(0, 0.2, N_GENES)).round(2),
-        "low": lambda: (level * random.lognormal(-3, 0.2, N_GENES)).round(3),
-        "log": lambda: (np.log2(level) + random.normal(0, 0.3, N_GENES)).round(3),
-        "p": lambda: random.random(N_GENES).round(4),
-        "signed": lambda: random.normal(0, 1.5, N_GENES).round(3),
-        "small": lambda: random.uniform(0.1, 2, N_GENES).round(3),
-        "few": lambda: random.integers(1, 40, N_GENES),
-        "length": lambda: random.integers(300, 9000, N_GENES),
-        "place": lambda: random.integers(10**6, 10**7, N_GENES),
-        "zero": lambda: [0] * N_GENES,
-        "flag": lambda: random.integers(0, 2, N_GENES),
-        "taxon": lambda: [9606] * N_GENES,
-        "empty": lambda: [""] * N_GENES,
-    }
-    columns, samples = [], {}
-    for column in layout.split(","):
-        heading, kind, name = re.fullmatch(r"(.*)=(\w+)(>.*)?", column.strip()).groups()
-        columns.append([heading, *kinds[kind]()])
-        if name:
-            samples[name[1:] or heading] = columns[-1][1:]
-    return "".join("\t".join(map(str, row)) + "\n" for row in zip(*columns, strict=True)), samples
-
-
-def each(pattern, names):
-    return ", ".join(pattern.replace("@", name) for name in names.split())
-
-
-DESEQ = "baseMean=real, log2FoldChange=signed, lfcSE=small, stat=signed, pvalue=p, padj=p"
-LIMMA = "logFC=signed, AveExpr=log, t=signed, P.Value=p, adj.P.Val=p, B=signed"
-EDGER = "logFC=signed, logCPM=log, LR=small, PValue=p, FDR=p"
 CUFFLINKS = "tracking_id=id, class_code=call, gene_short_name=text, locus=text, "
 MAXQUANT = (
     "Protein IDs=text, Number of proteins=few, Peptides=few, "
@@ -91,6 +47,12 @@ READ = {
     "raw and normalized": "gene=id, " + each("@_norm_count=real, @_raw_count=count>@", "u v w"),
     "plain counts and TPM": "gene=id, " + each("@=count>", "u v") + ", " + each("@ TPM=low", "u v"),
     "in brackets": "gene=id, " + each("@ (TPM)=low, @ (counts)=count>@", "liver lung"),
+    "GeneSpring": "ID=id, " + each("[@](raw)=log>@, [@](normalized)=log", "s1 s2 s3"),
+    "GeneSpring's files": "ID=id, " + each("[@](normalized)=signed", "a.CEL b.CEL") + ", "
+    + each("[@](raw)=real>@", "a.CEL b.CEL"),
+    "brackets in names": "gene=id, " + each("@_count=count>@, @_TPM=low", "wt(1) wt(2) ko(1)"),
+    "macrophages": "gene=id, " + each("raw_@=count>, bmdm_@=count>", "ctl lps"),
+    "samples named like traits": "gene=id, " + each("@=real>", "OS RIN low_dose high_dose day_7"),
     "MaxQuant": MAXQUANT,
     "means and errors": "gene=id, " + each("@_mean=real>@, @_sd=low", "liver lung skin"),
     "DESeq2": f"=id, {DESEQ}, " + each("@=real>", "liver lung skin"),
@@ -136,33 +98,6 @@ ONE_SAMPLE = {
     "named": "gene=id, liver_fpkm=low, liver_count=count>",
 }
 
-RESULTS = {
-    "DESeq2": f"=id, {DESEQ}",
-    "DESeq": "id=id, baseMean=real, baseMeanA=real, baseMeanB=real, foldChange=small, pval=p",
-    "limma": f"ID=id, {LIMMA}",
-    "edgeR": f"=id, {EDGER}",
-    "Seurat": "=id, p_val=p, avg_log2FC=signed, pct.1=p, pct.2=p, p_val_adj=p, cluster=few",
-    "Cuffdiff": "test_id=id, gene=text, sample_1=call, sample_2=call, status=call, value_1=real, "
-    "value_2=real, log2(fold_change)=signed, test_stat=signed, p_value=p, q_value=p",
-    "sleuth": "target_id=id, pval=p, qval=p, b=signed, se_b=small, mean_obs=log, var_obs=small",
-    "Expression Atlas": "Gene ID=id, "
-    + each("@.p-value=p, @.log2foldchange=signed", "g1_g2 g1_g3"),
-    "scanpy": "names=id, scores=signed, logfoldchanges=signed, pvals=p, pvals_adj=p",
-    "limma's F test": "=id, u.v=signed, u.w=signed, AveExpr=log, F=small, P.Value=p",
-    "unknown statistics": "gene=id, pval=p, qval=p, Streuung=small, Rest=small, Anteil=p",
-    "one more column": "gene=id, Staerke=real, logFC=signed, PValue=p",
-}
-
-#: Each with what its refusal names.
-DIVIDED = {
-    "gene=id, Mittel=real, Faktor=signed, Irrtum=p, korrigiert=p": "'Irrtum'",
-    "gene=id, " + each("@.roh=count, @.fein=low", "u v w"): "'roh', 'fein'",
-    "gene=id, Gewicht=real, symbol=text, " + each("@=real", "s1 s2 s3"): "'Gewicht'",
-    "gene=id, Nummer eins=length, " + each("@=log", "liver lung skin"): "'Nummer eins'",
-    "gene=id, " + each("@=low", "liver lung skin") + ", FC=small, p=p": ": 'FC', 'p' may",
-    RESULTS["limma's F test"]: "'u.v', 'u.w' do not agree",
-}
-
 
 @pytest.mark.parametrize("name", READ)
 def test_only_samples_become_samples(tmp_path, name):
@@ -191,24 +126,6 @@ def test_the_quantities_of_one_sample(tmp_path, name):
     (tmp_path / "other.txt").write_text(text)
     X = bx.convert([tmp_path / "matrix.txt", tmp_path / "other.txt"], tmp_path / "x.zarr")
     assert_matrix(X, [*samples.values()] * 2, ["matrix", "other"], X["gene"].values)
-
-
-@pytest.mark.parametrize("name", RESULTS)
-def test_results_are_refused(tmp_path, name):
-    with pytest.raises(bx.BigexError, match="table of test results, with no samples"):
-        convert(tmp_path, table(RESULTS[name])[0])
-
-
-@pytest.mark.parametrize("layout", [*DIVIDED, RESULTS["limma"]])
-def test_each_piece_of_advice_works(tmp_path, layout):
-    text, shapes = table(layout)[0], set()
-    with pytest.raises(bx.BigexError, match=DIVIDED.get(layout, "'logFC'")) as refusal:
-        convert(tmp_path, text)
-    advice = re.findall(r"(--[^(]*) \(in Python, (\w+)=('.*?')\)", str(refusal.value))
-    for in_shell, name, value in advice:
-        assert shlex.split(in_shell) == [f"--{name.replace('_', '-')}", ast.literal_eval(value)]
-        shapes.add(convert(tmp_path, text, **{name: ast.literal_eval(value)}).shape)
-    assert len(shapes) == len(advice) > 0
 
 
 @pytest.mark.parametrize(
@@ -243,62 +160,6 @@ def test_the_sample_table_settles_doubts_both_ways(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "samples", "values"),
-    [
-        ("REF,u,u,v,v\ngene,rpkm,raw_counts,rpkm,raw_counts", "uv", [1, 3]),
-        (",u,,v,\ngene,count,TPM,count,TPM", "uv", [0, 2]),
-        ("gene,TPM,,Counts,\n,u,v,u,v", "uv", [2, 3]),
-        (",wt,wt,ko,ko\ngene,r1,r2,r1,r2", ["wt_r1", "wt_r2", "ko_r1", "ko_r2"], [0, 1, 2, 3]),
-        ("gene,wt,wt,ko,ko\n,1,2,1,2", ["wt_1", "wt_2", "ko_1", "ko_2"], [0, 1, 2, 3]),
-        ("who,u,u,v,v\nwhat,count,TPM,count,TPM\ngene,,,,", "uv", [0, 2]),
-    ],
-)
-def test_two_header_rows(tmp_path, header, samples, values):
-    X = convert(tmp_path, f"{header}\nTP53,1,2,3,4\nMYC,5,6,7,8\n")
-    assert_matrix(X, np.array([[1, 5], [2, 6], [3, 7], [4, 8]])[values], samples, ["TP53", "MYC"])
-
-
-def test_two_levels_of_a_data_frame_are_two_header_rows(tmp_path):
-    columns = pd.MultiIndex.from_product([["u", "v"], ["TPM", "count"]])
-    X = bx.convert(pd.DataFrame([[1, 2, 3, 4]], ["TP53"], columns), tmp_path / "x.zarr")
-    assert_matrix(X, [[2], [4]], "uv", ["TP53"])
-
-
-def test_rows_of_labels_describe_the_samples(tmp_path):
-    text = "site,x,x,y\ngene,a,b,c\nage,61,NA,45\ndiet,low,high,low\nTP53,1,2,3\nMYC,4,5,7\n"
-    X = convert(tmp_path, text + "class,0,1,1\nMean,2.5,3.5,5\nsmoker,no,no,yes\n")
-    assert_matrix(X, [[1, 4], [2, 5], [3, 7]], "abc", ["TP53", "MYC"])
-    assert [listed(X[name]) for name in ("site", "age", "diet", "class", "smoker")] == [
-        list("xxy"), [61, None, 45], ["low", "high", "low"], [0, 1, 1], ["no", "no", "yes"],
-    ]  # fmt: skip
-
-
-@pytest.mark.parametrize("as_text", [True, False])
-@pytest.mark.parametrize("transposed", [True, False])
-def test_unknown_labels_and_totals_either_way_round(tmp_path, transposed, as_text):
-    values = np.random.default_rng(0).lognormal(2, 1, (12, 20)).round(2)
-    genes, samples = [f"ENSG{n:011}" for n in range(20)], [f"m{n}" for n in range(12)]
-    frame = pd.DataFrame(values, samples, genes).assign(krank=[0, 1] * 6)
-    frame.loc["Summe"] = frame.sum()
-    frame = frame.T if transposed else frame
-    X = convert(tmp_path, frame.to_csv()) if as_text else bx.convert(frame, tmp_path / "x.zarr")
-    assert_matrix(X, values, samples, genes)
-    assert listed(X["krank"]) == [0, 1] * 6
-    np.testing.assert_allclose(X["Summe"], values.sum(axis=0), rtol=1e-6)
-
-
-def test_rows_may_leave_out_their_last_text_but_no_value(tmp_path):
-    text = "gene,s1,s2,product,EC\ng1,1,2,kinase\ng2,3,4\ng3,5,6,lyase,4.1.1.1\n"
-    X = convert(tmp_path, text)
-    assert [listed(X["product"]), listed(X["EC"])] == [
-        ["kinase", None, "lyase"], [None, None, "4.1.1.1"],
-    ]  # fmt: skip
-    for row, message in (("g4,7", "expected 2 values"), ("g4,7,ligase", "cannot read 'ligase'")):
-        with pytest.raises(bx.BigexError, match=f"line 5.*{message}"):
-            convert(tmp_path, text + row)
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "Gene Description,Gene Accession Number,1,call,2,call\nu,x_at,-2,A,3,A\nv,y_at,5,P,7,A\n",
@@ -308,30 +169,6 @@ def test_rows_may_leave_out_their_last_text_but_no_value(tmp_path):
 )
 def test_calls_among_numbered_samples(tmp_path, text):
     assert_matrix(convert(tmp_path, text), [[-2, 5], [3, 7]], "12", ["x_at", "y_at"])
-
-
-def test_a_transposed_data_frame_keeps_its_labels(tmp_path):
-    frame = pd.DataFrame({"diet": ["u", "v"], "TP53": [1, 2.5], "MYC": [3, 4]}, ["a", "b"])
-    X = bx.convert(frame.T, tmp_path / "x.zarr")
-    assert_matrix(X, [[1, 3], [2.5, 4]], "ab", ["TP53", "MYC"])
-    assert listed(X["diet"]) == ["u", "v"]
-
-
-def test_a_sample_that_starts_with_words_is_no_annotation(tmp_path):
-    with pytest.raises(bx.BigexError, match=r"line 2, column 3 \('s2'\): cannot read 'ND'"):
-        convert(tmp_path, "gene,s1,s2,s3\ng1,1,ND,2\ng2,3,ND,4\n")
-
-
-def test_symbols_under_the_heading_sample_are_asked_about(tmp_path):
-    text = "sample,left_a,left_b\nRNF14,1,2\nUBE2Q1,3,4\nREM1,5,6\n"
-    with pytest.raises(bx.BigexError, match=r"'RNF14'.*--samples-in columns.*--samples-in rows"):
-        convert(tmp_path, text)
-    assert listed(convert(tmp_path, text, samples_in="columns")["sample"]) == ["left_a", "left_b"]
-
-
-def counts(n_samples=4):
-    text, _ = table("gene=id, " + each("s@=count", " ".join(map(str, range(n_samples)))))
-    return pd.read_csv(io.StringIO(text), sep="\t", index_col=0)
 
 
 def test_rounded_normalized_counts_are_no_further_samples(tmp_path):
@@ -366,21 +203,11 @@ def test_tropomyosins_are_no_quantity(tmp_path, genes):
     assert_matrix(convert(tmp_path, frame.to_csv()), frame, frame.index, genes)
 
 
-def test_numeric_labels_above_the_header(tmp_path):
-    X = convert(tmp_path, "age,71,82,9\nweight,1.5,2,3\ngene,a,b,c\nTP53,1,2,3\nMYC,4,5,7\n")
-    assert_matrix(X, [[1, 4], [2, 5], [3, 7]], "abc", ["TP53", "MYC"])
-    assert [listed(X["age"]), listed(X["weight"])] == [[71, 82, 9], [1.5, 2, 3]]
-    with pytest.raises(bx.BigexError, match="line 4"):  # and the first genes are no labels
-        convert(tmp_path, ",a,b\nActb,1,2\nXist,3,5\ngene,u,v\nLyz,4,9\n")
-
-
-@pytest.mark.parametrize(
-    ("stray", "message"),
-    [("logFC=signed, FDR=p", "c.txt has no sample's.*Leave it out"), ("FPKM=low", "'FPKM'")],
-)
-def test_a_stray_file_is_no_sample(tmp_path, stray, message):
-    layouts = {"a.txt": "count=count", "b.txt": "count=count", "c.txt": stray}
-    files = write(tmp_path, {name: table(f"gene=id, {rest}")[0] for name, rest in layouts.items()})
-    with pytest.raises(bx.BigexError, match=message):
-        bx.convert(files, tmp_path / "x.zarr")
-    assert bx.convert(files[:2], tmp_path / "x.zarr").shape == (2, N_GENES)
+@pytest.mark.parametrize("genes", [["TP53", "MYC", "EGFR", "KRAS"], ["7157", "4609", "1956", "38"]])
+@pytest.mark.parametrize("samples", ["uwx", "123"])
+@pytest.mark.parametrize("order", ["gsv", "vsg", "svg"])
+def test_single_letters_may_head_a_long_table(tmp_path, genes, samples, order):
+    values = np.arange(12).reshape(3, 4) + 0.5
+    rows = [(genes[g], samples[s], value) for (s, g), value in np.ndenumerate(values)]
+    text = pd.DataFrame(rows, columns=list("gsv"))[list(order)].to_csv(index=False)
+    assert_matrix(convert(tmp_path, text), values, samples, genes)
