@@ -18,19 +18,18 @@ SAMPLES, GENES, BATCHES = 2000, 20_000, 10
 #: The part of each result that is compared.
 CORNER = np.s_[::50, ::100]
 
-REMOVE_BATCH_EFFECT = """
-suppressPackageStartupMessages(library(limma))
+IN_R = """
+suppressPackageStartupMessages(library(edgeR))
 folder <- commandArgs(TRUE)[1]
 samples <- read.csv(file.path(folder, "samples.csv"))
 values <- matrix(readBin(file.path(folder, "values"), "double", %d), ncol = nrow(samples))
-age <- samples$age - mean(samples$age)
-design <- model.matrix(~status, samples)
-batch <- factor(samples$batch)
-took <- system.time(result <- removeBatchEffect(values, batch, covariates = age, design = design))
+took <- system.time(result <- {%s})
 writeBin(as.vector(result), file.path(folder, "values"))
 peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
 cat(took[["elapsed"]], gsub("[^0-9]", "", peak))
 """
+REMOVE_BATCH_EFFECT = """with(samples, removeBatchEffect(
+    values, factor(batch), covariates = age - mean(age), design = model.matrix(~status)))"""
 
 
 def cohort(inputs: Inputs) -> Any:
@@ -89,15 +88,21 @@ def neurocombat(keep: bool, X: Any) -> Any:
         return neuroCombat(X.values.T, samples, "batch", **kept)["data"].T
 
 
-def limma(inputs: Inputs, run: Run) -> np.ndarray:
-    """R times itself, so that reading the matrix does not count."""
-    X, folder = cohort(inputs), inputs.output("limma").parent
+def in_r(code: str, X: Any, inputs: Inputs, run: Run) -> np.ndarray:
+    """Run code on ``values`` and ``samples``. R times itself, so that reading does not count."""
+    folder = inputs.output("limma").parent
     X.values.astype(float).tofile(folder / "values")
-    X.coords.to_dataset().to_dataframe().to_csv(folder / "samples.csv")
-    (folder / "job.R").write_text(REMOVE_BATCH_EFFECT % X.size)
+    X.coords.to_dataset().drop_dims("gene", errors="ignore").to_dataframe().to_csv(
+        folder / "samples.csv"
+    )
+    (folder / "job.R").write_text(IN_R % (X.size, code))
     seconds, peak = subprocess.check_output(["Rscript", folder / "job.R", folder]).split()
     run.seconds, run.peak = float(seconds), int(peak) * 1024
-    return np.fromfile(folder / "values").reshape(X.shape)[CORNER]
+    return np.fromfile(folder / "values")
+
+
+def limma(inputs: Inputs, run: Run) -> np.ndarray:
+    return in_r(REMOVE_BATCH_EFFECT, X := cohort(inputs), inputs, run).reshape(X.shape)[CORNER]
 
 
 def bottleneck_and_scipy(X: Any) -> Any:

@@ -7,6 +7,8 @@ from typing import Any
 
 from benchmarks import classifiers, linear_models, ours, peers
 from benchmarks.cohorts import COHORT_JOBS
+from benchmarks.components import PCA_JOBS
+from benchmarks.interfaces import INTERFACE_JOBS
 
 Contenders = dict[str, Callable[..., Any]]
 
@@ -187,6 +189,9 @@ JOBS = {
         | {f"{test}, each tissue": p(ours.each_tissue, test) for test in ("welch", "wilcoxon")}
         | {"incremental SGD": ours.incremental}
     ),
-    **{title: Job(**arguments) for title, arguments in COHORT_JOBS.items()},
+    **{
+        title: Job(**arguments)
+        for title, arguments in (PCA_JOBS | COHORT_JOBS | INTERFACE_JOBS).items()
+    },
     "stages": Job({"gtex with PCA(50)": ours.by_stage}),
 }
