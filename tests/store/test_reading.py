@@ -1,6 +1,8 @@
 import json
+import os
 import pickle
 import shutil
+from unittest.mock import Mock
 
 import dask.array as da
 import numpy as np
@@ -154,3 +156,14 @@ def test_changing_folder_does_not_lose_a_store(store, monkeypatch):
     X = bx.open("x.zarr/")
     monkeypatch.chdir(store)
     xr.testing.assert_identical(X, matrix())
+
+
+@pytest.mark.skipif(not hasattr(os, "RWF_NOWAIT"), reason="needs Linux")
+@pytest.mark.parametrize(
+    ("answer", "asks"), [(None, False), (BlockingIOError, True), (OSError, False)]
+)
+def test_only_chunks_outside_the_page_cache_are_asked_for_ahead(store, monkeypatch, answer, asks):
+    monkeypatch.setattr(os, "preadv", Mock(side_effect=answer))
+    monkeypatch.setattr(os, "posix_fadvise", advise := Mock(wraps=os.posix_fadvise))
+    xr.testing.assert_identical(bx.open(store).compute(), matrix())
+    assert advise.call_count == asks * len(list(store.glob("expression/c/*/*")))

@@ -11,6 +11,7 @@ from typing import IO, Any, Self, cast
 from urllib.parse import unquote
 
 from bigex.errors import BigexError
+from bigex.store.readahead import read_ahead
 from bigex.store.remote import literal
 from bigex.store.remote.files import RemoteFile
 
@@ -129,9 +130,10 @@ class Location:
             return
         # One buffer stays in the processor's cache. Its spare byte shows a file that is too long.
         buffer = memoryview(bytearray(size + 1))
-        for name in names:
+        read_ahead(paths := [f"{self.path}/{name}" for name in names])
+        for path in paths:
             try:
-                with open(f"{self.path}/{name}", "rb") as file:  # noqa: PTH123
+                with open(path, "rb") as file:  # noqa: PTH123
                     length = file.readinto(buffer)
             except FileNotFoundError:
                 yield None
