@@ -21,6 +21,7 @@ import pytest
 from click.testing import CliRunner
 from distributed import Client, get_task_stream
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -130,6 +131,13 @@ def test_variances_and_neighbours(client, files):
             client, lambda q=queries: dask.compute(*bx.NearestNeighbors(3).fit(X).kneighbors(q))
         )
         assert_allclose(*found)
+
+
+def test_the_graph_of_many_samples(client):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 3, (20, 8))[rng.integers(20, size=20_000)] + rng.normal(size=(20_000, 8))
+    graph = bx.NearestNeighbors(3).fit(dask.array.from_array(scores, (1000, -1))).kneighbors_graph()
+    assert_array_equal(graph.indices.reshape(-1, 3), KDTree(scores).query(scores, 4)[1][:, 1:])
 
 
 @pytest.mark.parametrize("method", ["welch", "wilcoxon"])

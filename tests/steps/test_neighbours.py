@@ -1,3 +1,5 @@
+import pickle
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from sklearn import config_context, neighbors
 import bigex as bx
 from bigex.engine import pairwise
 from bigex.kernels import neighbours as kernel
+from bigex.steps import training_set
 
 METRICS = ["euclidean", "cosine", "correlation"]
 
@@ -184,3 +187,33 @@ def test_the_graph_is_a_sparse_array_if_scikit_learn_is_set_to_give_those():
 def test_a_mistyped_mode():
     with pytest.raises(bx.BigexError, match="Did you mean 'distance'"):
         bx.NearestNeighbors(1).fit(np.eye(3)).kneighbors_graph(mode="distances")
+
+
+@pytest.fixture(params=["in full", "sketched", "clustered"])
+def train(request, monkeypatch):
+    if request.param == "clustered":
+        monkeypatch.setattr(training_set, "LEAST_CLUSTERED", 1)
+    return clustered(np.random.default_rng(0), 800, 520 if request.param == "sketched" else 8, 3)
+
+
+def test_changing_the_array_after_fit_changes_nothing(train):
+    step, queries = bx.NearestNeighbors(3).fit(train), train[:9] + 0.1
+    expected = cdist(queries, train).argsort(1)[:, :3]
+    train[:] = train[::-1]
+    assert_array_equal(step.kneighbors(queries)[1], expected)
+
+
+def test_a_change_to_an_array_too_large_to_copy_is_noticed(train, monkeypatch, tmp_path):
+    monkeypatch.setattr(training_set, "LARGEST_COPIED", train.nbytes - 1)
+    step, queries = bx.KNeighborsClassifier(3).fit(train, np.arange(800) % 2), train[:9] + 0.1
+    assert np.shares_memory(step.training_.matrix, train)
+    expected = cdist(queries, train).argsort(1)[:, :3]
+    assert_array_equal(step.kneighbors(queries)[1], expected)
+    pending, pickled = step.kneighbors(da.from_array(queries))[1], pickle.dumps(step)
+
+    train[expected[0, 0], -1] += 100
+    for use in (step.predict, step.kneighbors_graph, lambda _: bx.save_model(step, tmp_path / "m")):
+        with pytest.raises(bx.BigexError, match="changed since fit"):
+            use(queries)
+    assert_array_equal(pending, expected)
+    assert_array_equal(pickle.loads(pickled).kneighbors(queries)[1], expected)

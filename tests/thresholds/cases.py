@@ -15,6 +15,8 @@ from sweeping import some
 LIMITS = {
     "band_in_memory": "bigex.engine.budget.CACHED_BAND",
     "tile_rows": "bigex.engine.pairwise.TILE_ROWS",
+    "least_clustered": "bigex.steps.training_set.LEAST_CLUSTERED",
+    "cluster_rows": "bigex.steps.training_set.CLUSTER_ROWS",
     "band_rows": "bigex.engine.budget.band_rows",
     "can_hold": "bigex.engine.budget.can_hold",
     "scratch_file": "bigex.engine.scratch.FILE_SIZE",

@@ -22,16 +22,19 @@ FETCHED_BYTES, MOST_FETCHED = 64 * budget.MiB, 64
 
 
 class Accumulator(Protocol):
-    """The work on some rows, which is shown the other matrix a tile at a time."""
+    """The work on some rows, which is shown the other matrix a tile at a time.
 
-    def update(self, tile: Band, rows: slice, pass_: int) -> None: ...
+    A band that is ``indexed`` is one tile.
+    """
+
+    def update(self, tile: Any, rows: slice, pass_: int) -> None: ...
 
     def result(self) -> Band: ...
 
 
 def tiled(x: Matrix) -> Matrix:
     """Join small bands, as products between them would be slow, and make rows contiguous."""
-    return _merged(x) if isinstance(x, da.Array) else np.ascontiguousarray(x)
+    return _merged(x, TILE_ROWS) if isinstance(x, da.Array) else np.ascontiguousarray(x)
 
 
 def pairwise(
@@ -40,13 +43,16 @@ def pairwise(
     *per_row: Any,
     over: Staged,
     passes: int = 1,
+    height: int | None = None,
     width: int,
     **shared: Any,
 ) -> Matrix:
     """Make an accumulator from each tile of ``x``, update it in ``passes`` over a staged matrix,
     and stack the float64 results. ``start`` is called as ``map_bands`` calls its function.
+
+    A tile of ``x`` has at most ``height`` rows, by default ``TILE_ROWS``.
     """
-    over = over.reachable()
+    over, height = over.reachable(), height or TILE_ROWS
     loaders: Any = over.loaders
     if isinstance(x, da.Array) or over.remote:
         loaders = [TaskRef((over.name, band, 0)) for band in range(len(loaders))]
@@ -56,13 +62,17 @@ def pairwise(
     if loaders is over.loaders:
         assert not isinstance(x, da.Array)
 
-        def accumulate(rows: slice) -> Band:
-            return _update(Call(start, per_row, shared)(x, rows), *_flat(updates)).result()
+        results = np.empty((len(x), width))
 
-        return np.concatenate(list(threaded(accumulate, _fair_spans(x, over))))
+        def accumulate(rows: slice) -> None:
+            state = Call(start, per_row, shared)(x, rows)
+            results[rows] = _update(state, *_flat(updates)).result()
+
+        list(threaded(accumulate, _fair_spans(x, over, height)))
+        return results
 
     # The work takes memory for every pair, so no accumulator gets more than a tile.
-    tiles = split_bands(_merged(da.asarray(x)), TILE_ROWS)
+    tiles = in_tiles(da.asarray(x), height)
     started = Call(start, per_row, shared).lazily(tiles)
     name, graph = f"pairwise-{tokenize(started.name, over.name, passes)}", dict[Any, Any]()
     tile_bytes = max(over.heights) * over.width * np.dtype(over.dtype).itemsize
@@ -80,16 +90,21 @@ def pairwise(
     return result if isinstance(x, da.Array) else collect(result)
 
 
-def _merged(x: da.Array) -> da.Array:
+def in_tiles(x: da.Array, height: int) -> da.Array:
+    """Bands of at most ``height`` rows, and as near to that as the budget allows."""
+    return split_bands(_merged(x, height), height)
+
+
+def _merged(x: da.Array, height: int) -> da.Array:
     rows = budget.band_rows(x.shape[1] * x.itemsize, budget.LARGEST_BAND)
-    return merge_bands(x, min(TILE_ROWS, rows))
+    return merge_bands(x, min(height, rows))
 
 
-def _fair_spans(x: Band, over: Staged) -> list[slice]:
+def _fair_spans(x: Band, over: Staged, height: int) -> list[slice]:
     """Bands of equal height, as many for each thread, unless the work is too small to share."""
-    if x.size * sum(over.heights) < 10**8 and len(x) <= TILE_ROWS:
+    if x.size * sum(over.heights) < 10**8 and len(x) <= height:
         return [slice(0, len(x))]
-    rounds = -(-len(x) // (TILE_ROWS * budget.cores()))
+    rounds = -(-len(x) // (height * budget.cores()))
     return spans(even_heights(len(x), -(-len(x) // (rounds * budget.cores()))))
 
 
@@ -100,7 +115,9 @@ def _flat(updates: Sequence[tuple[Any, slice, int]]) -> list[Any]:
 
 def _update(state: Accumulator, places: list[tuple[slice, int]], *loaders: Any) -> Accumulator:
     for (rows, pass_), load in zip(places, loaders, strict=True):
-        band = load()
+        if isinstance(band := load(), tuple):
+            state.update(band, rows, pass_)
+            continue
         for tile in _tiles(band):
             state.update(band[tile], slice(rows.start + tile.start, rows.start + tile.stop), pass_)
     return state

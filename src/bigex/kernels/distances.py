@@ -21,6 +21,8 @@ CHUNK = 1024
 GROUP = 4
 #: The distance between unit vectors at right angles.
 RIGHT_ANGLE = 2**0.5
+#: Covers products that underflow in float32.
+TINY = 1e-30
 #: Gaps whose squares underflow or overflow are summed again, multiplied or divided by this.
 _ZOOM, _LEAST_SQUARES = 2.0**600, 2.0**-900
 _SMALLEST = float(np.finfo(np.float64).smallest_normal)
@@ -31,21 +33,36 @@ def _strict_kernel(function: Function) -> Function:
     return kernel(function, fastmath=False)
 
 
-@summing_kernel
-def frames_of(band: Array, centred: bool, unit: bool) -> Array:
+def frames_for(band: Array, metric: str) -> Array:
     """Each row's offset and scale."""
+    if metric == "euclidean":
+        return np.tile([0.0, 1.0], (len(band), 1))
+    return _unit_frames(band, metric == "correlation")
+
+
+@summing_kernel
+def _unit_frames(band: Array, centred: bool) -> Array:
     frames = np.empty((len(band), 2))
     for row in range(len(band)):
-        values, offset, length = band[row], 0.0, 1.0
+        values, offset = band[row], 0.0
         if centred:
             first = np.float64(values[0])  # summing about it leaves a constant row exactly 0
             for column in range(len(values)):
                 offset += values[column] - first
             offset = _add(first, offset / len(values))
-        if unit:
-            length = _length(values, (offset, 1.0), values, (0.0, 0.0))
+        length = _length(values, (offset, 1.0), values, (0.0, 0.0))
         frames[row, 0], frames[row, 1] = offset, 0.0 if length < _SMALLEST else 1 / length
     return frames
+
+
+def similar_together(rows: Array) -> Array:
+    """An order in which each row follows a near one."""
+    gaps = (rows**2).sum(1) - 2 * rows @ rows.T
+    order, left = [0], np.arange(1, len(rows))
+    while len(left):
+        order.append(left[gaps[order[-1], left].argmin()])
+        left = left[left != order[-1]]
+    return np.array(order)
 
 
 def centred_chunks(band: Array, rows: Array, frames: Array, centre: Array) -> Iterator[Array]:

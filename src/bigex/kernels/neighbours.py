@@ -14,27 +14,27 @@ from bigex.kernels import Array
 from bigex.kernels.distances import (
     CHUNK,
     GROUP,
-    RIGHT_ANGLE,
+    TINY,
     add_some_gaps,
     add_squares,
     centred_chunks,
     framed_distance,
-    frames_of,
+    frames_for,
+    similar_together,
 )
 from bigex.kernels.jit import kernel
+from bigex.kernels.nearest import Nearest, keep_if_nearer
 from bigex.kernels.values import refuse_missing
 
 #: The columns of a row's profile: its frame, its squared distance from the centre, its sketch.
 FRAME, SQUARES, SKETCH = slice(0, 2), 2, slice(3, None)
 #: Above this share of a tile's pairs, the whole product is quicker than the sparse one.
 DENSE = 0.5
-#: Covers products that underflow in float32.
-TINY = 1e-30
 
 
 def survey(band: Array, metric: str, n_directions: int) -> tuple[Array, Array]:
     """From a few rows, estimate the centre and the orthonormal directions of most spread."""
-    frames, rows = _frames(band, metric), np.arange(len(band))
+    frames, rows = frames_for(band, metric), np.arange(len(band))
     zero = np.zeros(band.shape[1])
     with np.errstate(all="ignore"):
         centre = np.hstack([chunk.mean(0) for chunk in centred_chunks(band, rows, frames, zero)])
@@ -55,7 +55,7 @@ def survey(band: Array, metric: str, n_directions: int) -> tuple[Array, Array]:
 
 def profile(band: Array, metric: str, centre: Array, directions: Array) -> Array:
     """What the bounds need to know of each row."""
-    frames, squares = _frames(band, metric), np.zeros(len(band))
+    frames, squares = frames_for(band, metric), np.zeros(len(band))
     sketch = np.zeros((len(band), directions.shape[1]))
     with np.errstate(all="ignore"):
         for i, chunk in enumerate(centred_chunks(band, np.arange(len(band)), frames, centre)):
@@ -66,8 +66,8 @@ def profile(band: Array, metric: str, centre: Array, directions: Array) -> Array
     return np.column_stack([frames, squares, sketch])
 
 
-class Search:
-    """The k nearest training samples of a band of queries, none of which is its ``own`` sample."""
+class Search(Nearest):
+    """It is shown tiles of the training set: twice if there is a sketch, and otherwise once."""
 
     def __init__(
         self,
@@ -80,15 +80,14 @@ class Search:
         directions: Array,
         profiles: Array,
     ) -> None:
-        self.band, self.own, self.metric, self.centre = band, own, metric, centre
+        super().__init__(band, own, k, metric)
+        self.centre = centre
         self.queries, self.training = profile(band, metric, centre, directions), profiles
         self.frames = np.ascontiguousarray(self.queries[:, FRAME])
-        self.best = np.full((len(band), k), np.inf)
-        self.found = np.full((len(band), k), len(profiles), np.intp)
         self.rounding = (min(CHUNK, band.shape[1]) + 16) * 2.0**-24
         self.sketched = directions.shape[1] > 0
         if self.sketched:
-            self.order = _similar_together(self.queries[:, SKETCH])
+            self.order = similar_together(self.queries[:, SKETCH])
             self.likeliest = _likeliest(self.queries, profiles, k + int(own[0] >= 0))
 
     def update(self, tile: Array, rows: slice, pass_: int) -> None:
@@ -105,11 +104,6 @@ class Search:
         best, found = self.best.copy(), self.found.copy()
         _measure(self.band, self.frames, self.own, tile, frames, rows.start, bounds, best, found)
         self.best, self.found = best, found
-
-    def result(self) -> Array:
-        """The k distances of each query, and then the k positions."""
-        distances = self.best if self.metric == "euclidean" else (self.best / RIGHT_ANGLE) ** 2
-        return np.hstack([distances, self.found])
 
     def _bounds(self, tile: Array, training: Array) -> Array:
         """Lower bounds on the squared distances, or infinity for a pair that is ruled out."""
@@ -176,10 +170,6 @@ class Search:
         return ~np.asarray(gaps > ((self.best[:, -1] + slack) ** 2)[:, None])
 
 
-def _frames(band: Array, metric: str) -> Array:
-    return frames_of(band, metric == "correlation", metric != "euclidean")
-
-
 def _all_dots(chunks: Iterator[tuple[Array, Array]]) -> Array:
     a, b = next(chunks)
     dots: Array = (product := a @ b.T).astype(np.float64)
@@ -196,16 +186,6 @@ def _likeliest(queries: Array, training: Array, k: int) -> Array:
         guesses = training[:, SQUARES] - 2 * queries[start : start + step, SKETCH] @ sketches
         nearest[start : start + step] = guesses.argpartition(k - 1)[:, :k]
     return nearest
-
-
-def _similar_together(sketches: Array) -> Array:
-    """An order in which each row follows a near one, so that a group has the same partners."""
-    gaps = (sketches**2).sum(1) - 2 * sketches @ sketches.T
-    order, left = [0], np.arange(1, len(sketches))
-    while len(left):
-        order.append(left[gaps[order[-1], left].argmin()])
-        left = left[left != order[-1]]
-    return np.array(order)
 
 
 @kernel
@@ -251,12 +231,7 @@ def _measure(
             if bound[j] > best[i, k - 1] ** 2 or _holds(found[i], first + j):
                 continue
             distance = framed_distance(band[i], frames[i], tile[j], tile_frames[j])
-            place = k
-            while place and (distance, first + j) < (best[i, place - 1], found[i, place - 1]):
-                place -= 1
-                if place + 1 < k:
-                    best[i, place + 1], found[i, place + 1] = best[i, place], found[i, place]
-                best[i, place], found[i, place] = distance, first + j
+            keep_if_nearer(best[i], found[i], distance, first + j)
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Exact nearest neighbours, and classification by their vote."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,21 +10,15 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from bigex.engine import budget
-from bigex.engine.bands import collect, in_pieces, iter_bands, most_rows, take_rows
+from bigex.engine.bands import collect, in_pieces, iter_bands
 from bigex.engine.graphs import Matrix
-from bigex.engine.pairwise import pairwise, tiled
-from bigex.engine.staging import stage
-from bigex.errors import BigexError, naming, suggest
-from bigex.kernels.neighbours import SKETCH, Search, profile, survey
+from bigex.errors import BigexError, suggest
 from bigex.progress import doing
 from bigex.steps.base import Role, Step
 from bigex.steps.labelled import Labelled
 from bigex.steps.targets import LabelsByIdMixin, class_codes
+from bigex.steps.training_set import TrainingSet
 
-#: The samples that the sketch's directions are estimated from, and the number of directions.
-SURVEYED, DIRECTIONS = 256, 32
-#: With fewer samples or genes than this, a sketch costs more than it saves.
-LEAST_SKETCHED = 512
 MODES = ("connectivity", "distance")
 
 
@@ -42,7 +35,7 @@ class _Neighbours(Step):
         Both have the shape (samples, neighbours), nearest first, and are lazy if ``X`` is. Without
         ``X``, each training sample is matched with the others.
         """
-        data, found = self._ask(X, n_neighbors)
+        data, found = self._ask(X, n_neighbors, later=True)
         k = found.shape[1] // 2
         positions, distances = (
             data.wrap_features(part, "neighbor", np.arange(k))
@@ -84,6 +77,7 @@ class _Neighbours(Step):
     def get_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Only the training set is kept. The bounds are made from it again, and so are trusted."""
         arguments, fitted = super().get_state()
+        self.training_set_.check_unchanged()
         kept = fitted.keys() & {
             "training_",
             "feature_names_in_",
@@ -107,52 +101,28 @@ class _Neighbours(Step):
 
     def _fit(self, data: Labelled, y: Any) -> None:
         self.n_samples_fit_, self.effective_metric_ = len(data.values), self.metric
-        self.training_ = stage(tiled(data.values))
-        training = Labelled(self.training_.matrix, data.genes, data.original)
+        self.training_set_ = TrainingSet(data, self.metric)
+        self.training_ = self.training_set_.staged
 
-        n, d = training.values.shape
-        surveyed = min(n, SURVEYED, most_rows(training.values))
-        spread = np.linspace(0, n - 1, surveyed).astype(np.intp)
-        sketched = min(n, d) >= LEAST_SKETCHED and surveyed >= 2 * DIRECTIONS
-        some = collect(take_rows(training.values, spread))
-        self.centre_, self.directions_ = survey(some, self.metric, DIRECTIONS if sketched else 0)
-        width = SKETCH.start + self.directions_.shape[1]
-        self.profiles_ = collect(training.map(profile, width=width, dtype=float, **self._space()))
-
-    def _ask(self, X: Any, n_neighbors: int | None) -> tuple[Labelled, Matrix]:
+    def _ask(self, X: Any, n_neighbors: int | None, later: bool = False) -> tuple[Labelled, Matrix]:
         """The queries, which are the training samples if ``X`` is None, and their ``_search``."""
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if X is not None:
-            return (data := self._match(X)), self._search(data, k)
         check_is_fitted(self)
-        data = Labelled(self.training_.matrix, None, None)
-        return data, self._search(data, k, np.arange(self.n_samples_fit_))
+        data = Labelled(self.training_.matrix, None, None) if X is None else self._match(X)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        return data, self._search(data, k, X is None, later)
 
-    def _search(self, data: Labelled, k: int, own: NDArray[np.intp] | None = None) -> Matrix:
-        """Each sample's k distances and then its k positions."""
-        most = self.n_samples_fit_ - (own is not None)
+    def _search(self, data: Labelled, k: int, own: bool = False, later: bool = False) -> Matrix:
+        """Each sample's k distances and then its k positions, which may be computed ``later``."""
+        most, training = self.n_samples_fit_ - own, self.training_set_
         if not (isinstance(k, int | np.integer) and 1 <= k <= most):
             raise BigexError(
                 f"Cannot find {k!r} neighbours among {most:,} sample(s). Ask for fewer."
             )
         with doing("Finding neighbours"):
-            return pairwise(
-                partial(naming, Search),
-                data.values,
-                data.samples,
-                np.full(len(data.values), -1) if own is None else own,
-                over=self.training_,
-                passes=2 if self.directions_.size else 1,
-                width=2 * k,
-                genes=data.gene_names,
-                k=k,
-                profiles=self.profiles_,
-                **self._space(),
-            )
-
-    def _space(self) -> dict[str, Any]:
-        metric = self.effective_metric_
-        return {"metric": metric, "centre": self.centre_, "directions": self.directions_}
+            training.check_unchanged()
+            if later and not isinstance(data.values, np.ndarray):
+                training = training.detached()
+            return training.nearest(data, int(k), own)
 
 
 class NearestNeighbors(_Neighbours):
