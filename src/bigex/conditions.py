@@ -67,6 +67,11 @@ def meeting(
     return kept
 
 
+def on_genes(where: Sequence[str], of_samples: list[str], of_genes: list[str]) -> list[str]:
+    """The conditions that name a column of the genes."""
+    return [own for own in where if _parsed(own, [*of_samples, *of_genes], ())[0] in of_genes]
+
+
 def kept_notes(kept: Mapping[str, Mask]) -> list[str]:
     return [
         f"Kept {mask.sum():,} of {len(mask):,} {dim}s."

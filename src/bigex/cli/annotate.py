@@ -4,20 +4,8 @@ import logging
 
 import click
 
+from bigex.cli.reading import genes_option, samples_option
 from bigex.cli.shared import plain_errors
-
-samples_option = click.option(
-    "--samples",
-    metavar="TABLE",
-    multiple=True,
-    help="A sample table, CLS file or list of labels. May be repeated.",
-)
-genes_option = click.option(
-    "--genes", metavar="TABLE", multiple=True, help="A table of gene annotations. May be repeated."
-)
-encoding_option = click.option(
-    "--encoding", metavar="NAME", help="That of text that is not UTF-8, such as cp1252."
-)
 
 
 @click.command()
@@ -27,7 +15,7 @@ encoding_option = click.option(
 @click.option(
     "--drop", metavar="COLUMN", multiple=True, help="An annotation to remove. May be repeated."
 )
-@encoding_option
+@click.option("--encoding", metavar="NAME", help="That of tables that are not UTF-8.")
 @click.option("--quiet", is_flag=True, help="Print no messages.")
 @plain_errors
 def annotate(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bigex.cli.selection import EVERYTHING, Selection, selects
+from bigex.cli.selection import SOURCE, Selection, selects
 from bigex.cli.shared import computes, recipe_option
 from bigex.cli.statistics import scale_option
 from bigex.errors import BigexError
@@ -21,8 +21,8 @@ report_option = click.option(
 )
 
 
-@click.command()
-@click.argument("store")
+@click.command(epilog=SOURCE)
+@click.argument("store", metavar="SOURCE")
 @click.option("--label", metavar="COLUMN", required=True, help="The annotation to predict.")
 @click.option("--out", metavar="DIR", required=True, help="The folder for the results.")
 @recipe_option(default=AUTO)
@@ -67,7 +67,7 @@ def classify(store: str, out: str, overwrite: bool, **how: Any) -> None:
 
     \b
     Examples:
-      bigex classify cohort.zarr --label subtype --out results
+      bigex classify counts.tsv --samples sheet.csv --label subtype --out results
       bigex classify gtex.zarr --label SMTSD --recipe gtex --cv 5 --groups donor --out results
     """
     from bigex.store.location import redact
@@ -84,10 +84,10 @@ def run_classify(
     command: str,
     *,
     overwrite: bool,
+    selection: Selection,
     recipe: str = AUTO,
     scale: str | None = None,
     batch: str | None = None,
-    selection: Selection = EVERYTHING,
     seed: int = 0,
     report: bool = True,
     **how: Any,
@@ -102,10 +102,10 @@ def run_classify(
     from bigex.stats.scale import decide_scale
     from bigex.store.location import redact
 
-    X = selection.open(store)
     named = None if recipe == AUTO else load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
         check_budget()
+        X = selection.open(store)
         given, scale = scale, decide_scale(X, scale)
         steps = named or default_recipe(X, scale)
         if batch is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from bigex.cli.classify import report_option, run_classify
+from bigex.cli.selection import Selection
 from bigex.cli.shared import computes
 from bigex.progress import say
 
@@ -47,7 +48,15 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
     convert(matrix, store, samples=table, overwrite=True)
 
     command = _show("classify", store, "--label", "tissue", "--out", results)
-    run_classify(store, results, command, overwrite=True, label="tissue", report=report)
+    run_classify(
+        store,
+        results,
+        command,
+        overwrite=True,
+        selection=Selection(),
+        label="tissue",
+        report=report,
+    )
     say(f"\nThe results are in {results}." + report * " Open report.html there in a browser.")
 
 

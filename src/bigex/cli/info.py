@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bigex.cli.selection import EVERYTHING, Selection, print_table, selects
+from bigex.cli.selection import Selection, chooses, print_table
 from bigex.cli.shared import plain_errors
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--samples", is_flag=True, help="Print the samples' annotations, as TSV.")
 @click.option("--genes", is_flag=True, help="Print the genes' annotations, as TSV.")
 @click.option("--find-scale", is_flag=True, help="Read the values, if no scale is recorded.")
-@selects
+@chooses
 @plain_errors
 def info(
     store: str, as_json: bool, samples: bool, genes: bool, find_scale: bool, selection: Selection
@@ -45,7 +45,7 @@ def info(
     if find_scale and not facts["scale"]:
         from bigex.stats import scale
 
-        facts["scale"] = scale.find_scale(EVERYTHING.open(store))
+        facts["scale"] = scale.find_scale(Selection().open(store))
     if selection:
         facts["selected"] = selection.open(store).shape
     click.echo(json.dumps(facts, indent=2) if as_json else _as_text(facts))

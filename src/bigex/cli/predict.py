@@ -4,36 +4,36 @@ from typing import Any
 
 import click
 
-from bigex.cli.selection import Selection, selects
+from bigex.cli.selection import SOURCE, Selection, selects
 from bigex.cli.shared import computes, table_option
 from bigex.cli.statistics import scale_option
 
 
-@click.command()
+@click.command(epilog=SOURCE)
 @click.argument("model")
-@click.argument("store")
+@click.argument("store", metavar="SOURCE")
 @table_option
 @click.option(
     "--recenter",
     is_flag=True,
-    help="Standardize genes by STORE's own means and deviations, for another platform.",
+    help="Standardize genes by SOURCE's own means and deviations, for another platform.",
 )
 @scale_option
 @click.option(
-    "--fill", metavar="VALUE", type=float, help="The value of the genes that STORE lacks."
+    "--fill", metavar="VALUE", type=float, help="The value of the genes that SOURCE lacks."
 )
 @click.option(
     "--min-overlap",
     metavar="SHARE",
     type=click.FloatRange(0, 1),
-    help="With --fill, the least share of the model's genes that STORE must have.",
+    help="With --fill, the least share of the model's genes that SOURCE must have.",
 )
 @selects
 @computes
 def predict(
     model: str, store: str, out: str, selection: Selection, overwrite: bool, **how: Any
 ) -> None:
-    """Apply a saved model to the samples of a store, matching genes by id.
+    """Apply a saved model to other samples, matching genes by id.
 
     Writes each sample's predicted class, its probability, the runner-up, and whether the sample is
     unfamiliar: unlike the training data, and so not to be trusted.
@@ -47,8 +47,9 @@ def predict(
     """
     from bigex.formats.spreadsheet import write_table
     from bigex.learning import prediction
+    from bigex.learning.saved.models import load_model
     from bigex.store.atomic import replacing_file
 
-    X = selection.open(store)
     with replacing_file(out, overwrite=overwrite) as path:
-        write_table(prediction.predict(model, X, **how), path, overwrite=False)
+        loaded = load_model(model)
+        write_table(prediction.predict(loaded, selection.open(store), **how), path, overwrite=False)

@@ -1,15 +1,18 @@
-"""``--where`` and ``--keep-genes``, which every command that reads a store's values takes."""
+"""The matrix that a command works on: how to read its source, and which part to take."""
 
 import functools
 import shutil
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bigex.cli.shared import Command
+from bigex.cli.reading import genes_option, layout_options, samples_option, take_layout
+from bigex.cli.shared import Command, plain_errors
 from bigex.errors import BigexError
+from bigex.formats.request import Request
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,40 +22,38 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Selection:
-    """The part of a matrix that the user asked for. By default that is all of it."""
+    """By default, all of the source. ``tables`` are those of the samples and of the genes."""
 
-    where: tuple[str, ...] = ()
+    request: Request = field(default_factory=Request)
     keep_genes: str | None = None
+    tables: tuple[Sequence[str], Sequence[str]] = ((), ())
 
     def __bool__(self) -> bool:
-        return bool(self.where) or self.keep_genes is not None
+        return bool(self.request.where) or self.keep_genes is not None
 
-    def open(self, store: str) -> "xr.DataArray":
-        from bigex.store.reading import open_store
+    def open(self, *sources: str, **joining: Any) -> "xr.DataArray":
+        part: xr.DataArray = self._whole_and_part(sources, joining)[1]
+        return part
 
-        return self.apply(open_store(store))
-
-    def open_with_every_gene(self, store: str) -> tuple["xr.DataArray", Any]:
+    def open_with_every_gene(self, source: str) -> tuple["xr.DataArray", Any]:
         """The chosen samples with every gene, as library sizes need, and the ids of any chosen."""
-        part = self.apply(X := EVERYTHING.open(store))
+        X, part = self._whole_and_part([source], {})
         samples, genes = X.dims
         if part.shape[1] == X.shape[1]:
             return part, None
         return X.sel({samples: part[samples].to_numpy()}), part[genes]
 
-    def apply(self, X: "xr.DataArray") -> "xr.DataArray":
-        if not self:
-            return X
+    def _whole_and_part(self, sources: Sequence[str], joining: Any) -> tuple[Any, Any]:
+        from bigex.cli.opening import open_sources
         from bigex.stats.selection import select
 
-        return select(X, self.where, () if self.keep_genes is None else _lists(self.keep_genes))
+        lists = () if self.keep_genes is None else _lists(self.keep_genes)
+        X, where = open_sources(sources, self.tables, self.request, **joining)
+        return X, select(X, where, lists) if where or lists else X
 
 
-EVERYTHING = Selection()
-
-
-def selects(command: Command) -> Command:
-    """Add the options. The command receives them as ``selection``."""
+def chooses(command: Command) -> Command:
+    """Add the options that choose a part of a store. The command receives them as ``selection``."""
 
     @click.option(
         "--where",
@@ -68,9 +69,26 @@ def selects(command: Command) -> Command:
     )
     @functools.wraps(command)
     def run(where: tuple[str, ...], keep_genes: str | None, **arguments: Any) -> None:
-        command(selection=Selection(where, keep_genes), **arguments)
+        command(selection=Selection(Request(where=where), keep_genes), **arguments)
 
     return run
+
+
+def selects(command: Command, shows_layout: bool = False) -> Command:
+    """Add those, and the options that read a file. Only ``convert`` lists them all in its help."""
+
+    @plain_errors
+    @functools.wraps(command)
+    def run(selection: Selection, samples: Any, genes: Any, **arguments: Any) -> None:
+        request = replace(selection.request, **take_layout(arguments))
+        command(selection=Selection(request, selection.keep_genes, (samples, genes)), **arguments)
+
+    return samples_option(genes_option(layout_options(chooses(run), hidden=not shows_layout)))
+
+
+#: What each command that takes ``selects`` says of its input.
+SOURCE = """SOURCE is a store, or anything that `bigex convert` reads, with the same options. That is
+converted into scratch for this one command."""
 
 
 def print_table(X: "xr.DataArray", axis: "Axis") -> None:

@@ -63,7 +63,7 @@ def annotate(
     if not (any(given) or dropped):
         raise BigexError("There is nothing to change. Give --samples, --genes or --drop.")
     location = locate(store, storage_options)
-    change_annotations(location, partial(_changes, given, notes), dropped)
+    change_annotations(location, partial(changes, given, notes), dropped)
     for note in notes + [f"Dropped {name_some(dropped, _NAMES_SHOWN)}."] * bool(dropped):
         say(note)
 
@@ -89,7 +89,8 @@ def read_tables(
     return tables
 
 
-def _changes(given: Sequence[list[SampleTable]], notes: list[str], present: Tables) -> Tables:
+def changes(given: Sequence[list[SampleTable]], notes: list[str], present: Tables) -> Tables:
+    """For each axis, the columns that its tables add to those ``present``, or give other values."""
     pairs = zip(present.items(), given, AXES, strict=True)
     return {dim: _changed(known, tables, axis, notes) for (dim, known), tables, axis in pairs}
 
@@ -97,7 +98,6 @@ def _changes(given: Sequence[list[SampleTable]], notes: list[str], present: Tabl
 def _changed(
     known: pd.DataFrame, tables: list[SampleTable], axis: Axis, notes: list[str]
 ) -> pd.DataFrame:
-    """The columns that the tables add to ``known``, or give other values."""
     columns = dict(known.items())
     for table in tables:
         found = tied(pd.DataFrame(columns, known.index), table, axis, notes)

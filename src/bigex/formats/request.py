@@ -39,6 +39,8 @@ class Request:
     ignore_declared_size: bool = False
     where: tuple[str, ...] = ()
 
+    #: Whether ``where`` chooses only samples, as library sizes need every gene.
+    keeps_genes: bool = False
     on_cluster: bool = False
     dtype: str = "float32"
     found_orientation: tuple[Literal["sample", "gene"], str, bool] | None = None
