@@ -76,7 +76,7 @@ JOBS = {
         tolerance=1.2e-7,  # a reader that rounds twice can miss by one float32 step
     ),
     "file-to-accuracy": Job(
-        {"bigex convert, classify": p(ours.file_to_accuracy, False)},
+        {"bigex classify": ours.file_to_accuracy},
         {
             f"{name} and the chain": p(peers.file_to_accuracy, READERS[name])
             for name in ("pyarrow", "numpy.loadtxt")
@@ -175,9 +175,11 @@ JOBS = {
     ),
     "cold": Job(
         {
-            "file to accuracy, nothing compiled": p(ours.file_to_accuracy, True),
-            "bigex classify, store not cached": ours.classifying_uncached,
+            f"{command}, {when}": p(ours.first_command, command, when == "first")
+            for command in ("convert", "qc", "compare", "classify")
+            for when in ("first", "again")
         }
+        | {"classify, store not cached": ours.classifying_uncached}
     ),
     "formats": Job(
         {},

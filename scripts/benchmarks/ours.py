@@ -7,6 +7,7 @@ is timed warm, it first does the same work on a corner of the data, to import an
 import json
 import operator
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,24 @@ def exporting(inputs: Inputs, run: Run) -> None:
     run.command("bigex", "convert", store, file, "--memory", "1GiB", "--quiet")
 
 
-def file_to_accuracy(cold: bool, inputs: Inputs, run: Run) -> float:
-    """``cold`` starts with no compiled kernel."""
-    source, samples = inputs.path("matrix.gct.gz"), inputs.path("samples.tsv")
-    store = inputs.output("matrix.zarr")
-    cache = {"NUMBA_CACHE_DIR": str(store.with_name("kernels"))} if cold else {}
-    words = "convert", source, store, "--samples", samples, "--memory", "1GiB", "--quiet"
-    run.command("bigex", *words, **cache)
-    return _classify(store, store.with_name("results"), run, "--no-report", **cache)
+def file_to_accuracy(inputs: Inputs, run: Run) -> float:
+    source, samples = inputs.path("matrix.gct.gz"), str(inputs.path("samples.tsv"))
+    return _classify(source, inputs.output("results"), run, "--samples", samples, "--no-report")
+
+
+def first_command(command: str, cold: bool, inputs: Inputs, run: Run) -> None:
+    """On a small file of counts. ``cold`` starts with no compiled kernel, as after installing."""
+    small, out = replace(inputs, n_samples=24, n_genes=20_000), inputs.output("out")
+    words = {
+        "convert": [out],
+        "classify": ["--label", "tissue", "--groups", "none", "--out", out],
+        "compare": ["--by", "tissue", "--groups", "none", "--out", out.with_suffix(".tsv")],
+        "qc": ["--out", out],
+    }[command]
+    words = [small.path("counts.gct.gz"), *words, "--samples", small.path("samples.tsv")]
+    for clock in [run] if cold else [Run(), run]:
+        cache = {"NUMBA_CACHE_DIR": str(out.with_name("kernels"))}
+        clock.command("bigex", command, *words, "--overwrite", "--quiet", **cache)
 
 
 def classifying(options: list[str], inputs: Inputs, run: Run) -> float:
@@ -54,9 +65,9 @@ def classifying_uncached(inputs: Inputs, run: Run) -> float:
     return classifying(["--no-report"], inputs, run)
 
 
-def _classify(store: Any, out: Any, run: Run, *options: str, **environment: str) -> float:
+def _classify(store: Any, out: Any, run: Run, *options: str) -> float:
     words = "--label", "tissue", "--recipe", "gtex", "--memory", "1GiB", "--quiet", *options
-    run.command("bigex", "classify", store, "--out", out, *words, **environment)
+    run.command("bigex", "classify", store, "--out", out, *words)
     return json.loads((out / "metrics.json").read_text())["accuracy"]
 
 

@@ -87,8 +87,8 @@ def selects(command: Command, shows_layout: bool = False) -> Command:
 
 
 #: What each command that takes ``selects`` says of its input.
-SOURCE = """SOURCE is a store, or anything that `bigex convert` reads, with the same options. That is
-converted into scratch for this one command."""
+SOURCE = """SOURCE is a store, or anything that `bigex convert` reads, with the same options.
+That is converted into scratch for this one command."""
 
 
 def print_table(X: "xr.DataArray", axis: "Axis") -> None:
