@@ -114,13 +114,17 @@ def names_subject(heading: str) -> bool:
     return bool(_SUBJECT_HEADING.fullmatch(_fold(heading)))
 
 
+def names_batch(heading: str) -> bool:
+    return bool(_BATCH_HEADING.fullmatch(heading))
+
+
 def names_classes(heading: str) -> bool:
     """Whether it names a subject or a batch, whose numbers are no amounts.
 
     >>> names_classes("seqBatch"), names_classes("lane.number"), names_classes("template")
     (True, True, False)
     """
-    return names_subject(heading) or bool(_BATCH_HEADING.fullmatch(heading))
+    return names_subject(heading) or names_batch(heading)
 
 
 def names_ids(heading: str) -> bool:

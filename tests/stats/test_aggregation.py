@@ -182,7 +182,7 @@ def test_a_sum_of_logs_is_pointed_out(values, how, tmp_path, caplog):
         ("donor", "median", "linear"),
     ],
 )
-def test_summaries_of_estimated_counts_know_their_scale(tmp_path, by, how, scale):
+def test_summaries_of_estimated_counts_know_their_scale(tmp_path, by, how, scale, caplog):
     """No value is above 50, so the values alone would pass for logarithms."""
     reads = np.random.default_rng(0).uniform(8, 20, (8, 30)).round(2)
     for n, own in enumerate(reads):
@@ -195,6 +195,7 @@ def test_summaries_of_estimated_counts_know_their_scale(tmp_path, by, how, scale
         symbol=("gene", [f"G{at // 2}" for at in range(30)]),
     )
     result = bx.aggregate(X, by, how)
+    assert ("normalize first" in caplog.text) == (scale == "linear")
     bx.write(result, tmp_path / "summed.zarr")
     for kind in (result, result[:, 1:], bx.open(tmp_path / "summed.zarr")):
         facts = bx.differential_expression(kind, "status", groups="none").attrs

@@ -185,6 +185,17 @@ def test_z_scores_with_an_outlier_are_not_taken_for_intensities():
         assert table.attrs["scale"] == scale
 
 
+@pytest.mark.parametrize("groups", ["none", "patient"])
+def test_a_batch_or_cohort_that_is_left_out_is_pointed_out(groups, caplog):
+    X = cohort(cohort=np.array(["a", "b"])[PATIENT % 2], seq_batch=PATIENT // 2, patient=PATIENT)
+    bx.differential_expression(X, "status", groups=groups)
+    assert "pass --covariates cohort" in caplog.text
+    assert "'status' goes with 'seq_batch'" in caplog.text
+    caplog.clear()
+    bx.differential_expression(X, "status", covariates="cohort", groups=groups)
+    assert "--covariates cohort" not in caplog.text
+
+
 def test_slips_in_a_sample_table_are_pointed_out(caplog):
     years = np.array(["90+", *map(str, 30 + np.arange(23) % 14)], object)
     X = cohort(years=years, sex=np.resize(["M", "F", "F", "m"], 24))

@@ -80,6 +80,11 @@ def aggregate(X: Any, by: str | Sequence[str], how: str = "mean") -> xr.DataArra
             "The matrix holds log values, whose sum is no total of expression. Take their mean, or "
             "add up the counts."
         )
+    if how in ("mean", "median", "var") and (scale, axis) == ("counts", "sample"):
+        say(
+            f"The matrix holds counts, so each {how} depends on how deep its samples are. To "
+            "compare groups, normalize first, as `bigex transform --recipe tmm` does."
+        )
     # Sums of counts soon pass the whole numbers that float32 holds.
     dtype = np.float64 if how in ("sum", "var") else data.values.dtype
     if axis == "sample":

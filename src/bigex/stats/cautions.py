@@ -8,12 +8,15 @@ from bigex.engine.bands import collect
 from bigex.errors import BigexError, name_some
 from bigex.kernels.logarithms import Logarithm, log_totals
 from bigex.progress import say
+from bigex.stats.cohorts import COHORT
 from bigex.stats.groups import Cohort
 from bigex.stats.questions import Question
 from bigex.stats.tables import Columns
 from bigex.steps.design import Design, Term
 from bigex.steps.ids import Rows
 from bigex.steps.labelled import unwrap
+from bigex.steps.tables import annotations_of
+from bigex.vocabulary import names_batch
 
 #: Fewer genes than this are a panel, which is often chosen because its genes change.
 PANEL = 500
@@ -39,6 +42,26 @@ def remark_on_samples(cohort: Cohort, question: Question, is_linear: bool) -> li
         warnings.append(
             f"{name_some(question.by.levels[is_lone])}: a class of one sample is too small to "
             "stand for others. Its results describe that sample alone."
+        )
+    return said(warnings)
+
+
+def remark_on_batches(X: xr.DataArray, cohort: Cohort, question: Question) -> list[str]:
+    """For merged cohorts, and columns named as batches, that the design leaves out."""
+    by, warnings = question.by, []
+    rows = slice(None) if cohort.units is None else np.unique(cohort.units, return_index=True)[1]
+    for name, values in annotations_of(unwrap(X), "sample").items():
+        if name == by.name or not (name == COHORT or names_batch(str(name))):
+            continue
+        codes = pd.factorize(values[rows], use_na_sentinel=False)[0]
+        if not 0 < codes.max() <= len(codes) // 2 or _adjusts_for(cohort, codes):
+            continue
+        design = Design([by, Term.of(name, codes, as_classes=True)])
+        warnings.append(
+            f"The samples differ in {name!r}. To adjust for that, pass --covariates {name} "
+            "(covariates= in Python)."
+            if design.estimates(by, question.weights)
+            else f"{by.name!r} goes with {name!r}, so no test can tell their effects apart."
         )
     return said(warnings)
 
@@ -85,8 +108,8 @@ def check_shift(
             raise BigexError(
                 f"For {name_some(shifted)}, most genes change in one direction, and the samples' "
                 "totals with them. These logarithms are not normalized, and a test would find "
-                f"sequencing depth or brightness. Instead {advice}. If the shift is real, pass "
-                "--scale log (scale= in Python)."
+                f"sequencing depth or brightness. Instead {advice}. Name any batch or cohort in "
+                "--covariates. If the shift is real, pass --scale log (scale= in Python)."
             )
     lopsided = titles[one_way > np.maximum(MANY, NEARLY_ALL * (ups + downs))]
     warning = (

@@ -14,6 +14,7 @@ from bigex.kernels import Array
 from bigex.progress import say
 from bigex.stats.cautions import (
     check_shift,
+    remark_on_batches,
     remark_on_logs,
     remark_on_panel,
     remark_on_samples,
@@ -172,6 +173,7 @@ def analyse(
         method = "voom" if held == "counts" else "limma"
     if method == "voom":
         require_scale(held, ["counts"], "voom", "Leave out the method, or the recipe.")
+    warnings += remark_on_batches(X, cohort, question)
     X = to_logs(X, stored) if to_logs else X
     warnings += remark_on_samples(cohort, question, design is not None)
     warnings += [] if stored == "log" else remark_on_panel(data.values.shape[1])
