@@ -33,7 +33,8 @@ def test_p_values_are_small_no_more_often_than_chance(rng, n, kind, method, dtyp
 def test_low_counts_that_are_constant_on_each_side_by_chance_are_no_discovery(rng, n, mean, dtype):
     values = np.log2(1 + rng.poisson(mean, (2 * n, 20_000))).astype(dtype)
     labels = rng.permutation(2 * n) % 2
-    found = bx.differential_expression(held(rng, values), labels, case=1, method="welch")
+    X = held(rng, values)
+    found = bx.differential_expression(X, labels, case=1, method="welch", scale="log")
     assert (found["p_adjusted"] < 0.05).sum() == 0
 
 

@@ -65,7 +65,7 @@ class Columns:
         self.notes: list[str] = []
 
     def having(self, role: int) -> list[int]:
-        return [int(column) for column in np.flatnonzero(self.roles == role)]
+        return np.flatnonzero(self.roles == role).tolist()
 
     @property
     def values(self) -> list[int]:
@@ -74,7 +74,8 @@ class Columns:
     @property
     def undecided(self) -> list[int]:
         """The columns of values that a guess may still take away."""
-        return [column for column in self.values if column not in self.certain]
+        values = self.values
+        return [at for at in values if at not in self.certain] if self.certain else values
 
     @property
     def row_ids(self) -> list[str]:

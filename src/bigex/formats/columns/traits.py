@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress, count
 
 from bigex.vocabulary import axis_described, axis_of_ids, names_classes, names_ids, shape_of
 
@@ -33,15 +34,17 @@ def names_trait(name: str) -> bool:
     >>> [names_trait(name) for name in ("OS_MONTHS", "lib.size", "RIN", "RIN1", "AGER", "age-1")]
     [True, True, True, False, False, False]
     """
-    is_symbol = name.isupper() and name.isalnum() and (len(name) < 5 or not name.isalpha())
-    if is_symbol or name[-1:].isdigit() or name.endswith("_at"):  # nearly every gene, at once
+    if name[-1:].isdigit() or name.endswith("_at"):  # most genes, at once
+        return name == "DV200"
+    if name.isupper() and name.isalnum() and (len(name) < 5 or not name.isalpha()):
         return name.lower() in _WORDS
     return not _WORDS.isdisjoint(_words(name)) or _is_wholly_a_trait(name)
 
 
 def traits_among(genes: Sequence[str]) -> list[int]:
     """The positions of traits in a list of genes. Long names of proteins may have any word."""
-    found = [at for at, name in enumerate(genes) if names_trait(name)]
+    if not (found := list(compress(count(), map(names_trait, genes)))):
+        return []
     others = [name for name in genes[:: len(genes) // _EXAMINED + 1] if not names_trait(name)]
     if 2 * sum(bool(_TWO_WORDS.search(name)) for name in others) > len(others):
         found = [at for at in found if _is_wholly_a_trait(genes[at])]

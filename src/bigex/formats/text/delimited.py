@@ -35,7 +35,7 @@ def delimited_layout(
     if not (body := header.body):
         raise BigexError(f"{head.name} has a header but no rows. Check that it is complete.")
     headings, above = header.headings()
-    if is_star := not header.row and body[0].ends()[0] == "N_unmapped" and len(headings) == 4:
+    if is_star := not header.row and body[0].name == "N_unmapped" and len(headings) == 4:
         headings = list(_STAR)
     usual = [row for row in body if _is_usual(row)] or body
     sketch = sketch_of(head.name, headings, usual, separator, request.decimal)
@@ -49,7 +49,7 @@ def delimited_layout(
 
     values = [columns.long.value] if columns.long else _at_the_ends(columns.values)
     numbers = (cell for column in values for cell in sketch.cells(column) if cell)
-    traits = (row.ends() for row in [*header.labels, *body] if names_trait(row.ends()[0]))
+    traits = (row.ends() for row in [*header.labels, *body] if names_trait(row.name))
     others = (cell for cells in traits for cell in cells if is_number(cell))
     layout.grammar = Grammar(
         separator,

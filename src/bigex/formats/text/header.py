@@ -65,11 +65,11 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
         return row.width > 1 and 2 * sum(map(is_number, found)) > len(found)
 
     # Above a sure header, a title may hold a year, and a row of labels the samples' ages.
-    widest, ids = max(row.filled for row in rows), [row.ends()[0] for row in rows[-3:]]
-    sure = next((i for i, row in enumerate(rows[:-1]) if axis_of_heading(row.ends()[0])), 0)
+    widest, ids = max(row.filled for row in rows), [row.name for row in rows[-3:]]
+    sure = next((i for i, row in enumerate(rows[:-1]) if axis_of_heading(row.name)), 0)
     full = [row for row in rows[:sure] if row.filled == widest]
     is_header = rows[sure].filled == widest and not holds_numbers(rows[sure])
-    are_labels = all(holds_numbers(row) and not is_like_an_id(row.ends()[0], ids) for row in full)
+    are_labels = all(holds_numbers(row) and not is_like_an_id(row.name, ids) for row in full)
     if is_header and are_labels:
         rows[:sure] = kept = [row for row in rows[:sure] if row in full or not holds_numbers(row)]
         sure = len(kept)
@@ -85,7 +85,7 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
         return Header([row for row in above if row.width >= width] + body)
     if plausible := [row for row in above if row.filled > 1 or (row.width == 1 and width == 2)]:
         # The lower of two header rows may be numbers, as those of replicates are.
-        if not body[0].ends()[0] and _cross(plausible[-1], body[0]):
+        if not body[0].name and _cross(plausible[-1], body[0]):
             plausible.append(body[0])
         header = _among(plausible, width, numeric)
         assert header.row
@@ -103,7 +103,7 @@ def find_header(head: Head, separator: str, request: Request) -> Header:
 
 
 def _is_trait(row: Row) -> bool:
-    return names_trait(name := row.ends()[0]) or axis_described(name) == "sample"
+    return names_trait(row.name) or axis_described(row.name) == "sample"
 
 
 def _over(cells: list[str], numeric: list[int]) -> list[str]:
@@ -123,12 +123,12 @@ def _among(above: list[Row], width: int, numeric: list[int]) -> Header:
 
     wide = [row for row in above if row.width >= width - 1 and n_names(row)]
     best = max(
-        wide or above, key=lambda row: (n_names(row), not _is_trait(row), names_ids(row.ends()[0]))
+        wide or above, key=lambda row: (n_names(row), not _is_trait(row), names_ids(row.name))
     )
     pairs = (Header([], lower, upper) for upper, lower in pairwise(above) if _cross(upper, lower))
     header = next(pairs, Header([], best))
     top = header.upper or best
-    named = (row for row in wide if row.start < top.start and row.ends()[0])
+    named = (row for row in wide if row.start < top.start and row.name)
     header.labels = [row for row in named if all(_over(row.ends(), numeric))]
     return header
 
@@ -149,9 +149,9 @@ def _cross(upper: Row, lower: Row) -> bool:
 
 def _count_labels(rows: list[Row], numeric: list[int]) -> int:
     """How many of the rows below the header are labels. Words beside a gene's id are an error."""
-    count, ids = 0, [row.ends()[0] for row in rows[-3:]]
+    count, ids = 0, [row.name for row in rows[-3:]]
     for at, row in enumerate(rows[:-1] if numeric else ()):
-        name, cells = row.ends()[0], _over(row.ends(), numeric)
+        name, cells = row.name, _over(row.ends(), numeric)
         present = [cell for cell in cells if not is_missing(cell)]
         is_words = 2 * sum(map(is_number, present)) < len(present)
         # pandas gives the ids' heading a row, and GenePattern the number of genes.
@@ -170,13 +170,13 @@ def _uncommented(comment: Row, body: list[Row]) -> Row | None:
     if content.startswith(b"\0") and comment.width > body[0].width:
         bare = comment._replace(content=content[1:], width=comment.width - 1)
     fits = bare.filled > 1 and bare.filled in (body[0].width, max(row.filled for row in body))
-    return bare if fits and not names_ids(body[0].ends()[0] or "0") else None
+    return bare if fits and not names_ids(body[0].name or "0") else None
 
 
 def _heads_numbers(head: Head, first: Row, rest: list[Row]) -> bool:
     """Whether a first row of numbers is a header all the same, as Entrez ids or 1, 2, 3 are."""
     corner, *names = cells = first.ends()[: first.filled]
-    if names_ids(corner) and not any(corner == row.ends()[0] != "" for row in rest):
+    if names_ids(corner) and not any(corner == row.name != "" for row in rest):
         return True
     below = {cell for row in rest for cell in row.ends()}
     unmet = [cell for cell in names if not (cell in below or is_number(cell) or is_missing(cell))]
@@ -236,4 +236,4 @@ def _headings(header: Row | None, body: Sequence[Row]) -> list[str]:
 
 
 def _are_row_numbers(body: Sequence[Row]) -> bool:
-    return all(is_whole(row.content.split(b"\0", 1)[0].decode()) for row in body)
+    return all(is_whole(row.name) for row in body)

@@ -88,6 +88,7 @@ class TextMatrix:
         source = Source(self.rows_are, len(self._column_ids), blocks, self._labels, n_rows, origin)
         is_clear = self._tables and self.rows_are == "gene" and self.orientation.is_certain
         samples = self._columns() if is_clear else None
+        source.is_estimated = not layout.declared_rows or self._request.ignore_declared_size
         return replace(without_rows(source, self._rows), notes=self.notes, samples=samples)
 
     def _orient(self, row_ids: list[str], is_complete: bool) -> Orientation:

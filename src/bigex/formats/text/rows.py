@@ -47,6 +47,10 @@ class Row(NamedTuple):
         return [cell.decode() for cell in first + last]
 
     @property
+    def name(self) -> str:
+        return self.content.partition(b"\0")[0].decode()
+
+    @property
     def is_blank(self) -> bool:
         return not self.content.strip(b"\0")
 
