@@ -14,6 +14,7 @@ from .stats.aggregation import aggregate as aggregate
 from .stats.coexpression import correlate as correlate
 from .stats.cohorts import concat as concat
 from .stats.differential import differential_expression as differential_expression
+from .stats.quality.checks import qc as qc
 from .stats.simulation import simulate as simulate
 from .steps.batches.combat import ComBat as ComBat
 from .steps.batches.regression import RegressOut as RegressOut

@@ -2,9 +2,12 @@
 
 from bigex.report.plots.components import pca, scree
 from bigex.report.plots.distributions import density
+from bigex.report.plots.expression import gene
 from bigex.report.plots.genes import volcano
+from bigex.report.plots.heatmaps import heatmap
 from bigex.report.plots.predictions import class_accuracy, confusion, regression
 from bigex.report.plots.probabilities import calibration, roc
+from bigex.report.plots.quality import qc
 from bigex.report.plots.searches import search
 
 __all__ = [
@@ -12,7 +15,10 @@ __all__ = [
     "class_accuracy",
     "confusion",
     "density",
+    "gene",
+    "heatmap",
     "pca",
+    "qc",
     "regression",
     "roc",
     "scree",

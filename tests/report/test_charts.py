@@ -32,13 +32,14 @@ def test_the_pca_is_scikit_learns_on_a_subsample_with_every_class(
     (tmp_path / "r.toml").write_text(f'steps = [{{ name = "Log2" }}, {{ name = "{classifier}" }}]')
     monkeypatch.setattr(charts, "MOST_POINTS", 120)
     result = classify(X.chunk(sample=100), "tissue", load_recipe(tmp_path / "r.toml"))
-    scatter = charts.pca_scatter(result)
+    scatter = charts.pca_chart(result)
 
-    ids, left, top = map(np.array, zip(*scatter.points, strict=True))
+    points = [point for mark in scatter.marks for point in mark["at"]]
+    titles, left, top = map(np.array, zip(*points, strict=True))
+    ids, classes = np.array([title.split(": ") for title in titles]).T
     assert len(set(ids) & set(result.train["sample"].values)) == 120
-    assert len(scatter.groups) == 53
-    for group in scatter.groups:
-        assert set(X["tissue"].sel(sample=ids[group.rows]).values) == {group.name}
+    assert len(scatter.keys) == 53
+    assert X["tissue"].sel(sample=ids).values.tolist() == classes.tolist()
     reference = PCA(2, svd_solver="full")
     scores = reference.fit_transform(np.log2(X.sel(sample=ids).values + 1.0))
     for n, (axis, percent) in enumerate([(scatter.x, left), (scatter.y, 100 - top)]):
@@ -50,6 +51,6 @@ def test_densities_differ_before_quantile_normalization_and_agree_after():
     rng = np.random.default_rng(0)
     X = bx.simulate(40, 200, random_state=0)
     X = X.copy(data=rng.normal(size=X.shape) + rng.normal(size=(40, 1)))
-    before, after = charts.density_panels(classify(X, "tissue", load_recipe("logged")))
+    before, after = charts.density_charts(classify(X, "tissue", load_recipe("logged")))
     assert (before.title, after.title) == ("Before QuantileNormalizer", "After QuantileNormalizer")
-    assert [len({line[2] for line in panel.lines}) for panel in (before, after)] == [10, 1]
+    assert [len({mark["path"] for mark in panel.marks}) for panel in (before, after)] == [10, 1]

@@ -42,7 +42,7 @@ def test_the_page_shows_the_table_and_keeps_text_as_text(store, tmp_path):
     assert bars == np.histogram(table["p_value"], 20, (0, 1))[0].tolist()
     listed = re.findall(r"<td>&lt;i&gt;\d+ <code>(g\d+)", page)
     assert listed == table.nsmallest(20, "p_value")["gene"].tolist()
-    assert re.search(r'<text class="gene"[^>]*>&lt;i&gt;7<', page)
+    assert re.search(r'<text class="name"[^>]*>&lt;i&gt;7<', page)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_the_page_is_silent_fetches_nothing_and_fits_any_screen(page, results, n
 def test_labels_and_ids_are_shown_as_text(page, results):
     page.goto((results[2] / "report.html").as_uri())
     assert page.inner_text("h1") == f"Predicting {LABEL}"
-    assert page.locator(".legend li").all_inner_texts() == [IMAGE, SCRIPT]
+    assert page.locator("#pca .legend li").all_inner_texts() == [IMAGE, SCRIPT]
     assert {row[0] for row in cells(page, ".classes")} == {IMAGE, SCRIPT}
     assert page.locator(".confusion th[scope=row]").last.get_attribute("title") == SCRIPT
     assert (
@@ -130,15 +130,15 @@ def test_the_numbers_follow_from_the_predictions(page, results, n_classes):
     steps = [[step["step"], str(step["n_genes"])] for step in metrics["steps"]]
     assert [row[:2] for row in cells(page, "#steps")[1:-1]] == steps
     assert page.inner_text("pre") == metrics["command"]
-    assert page.locator(".pca g use").count() == metrics["n_train"]
+    assert page.locator("#pca g use").count() == metrics["n_train"]
     assert f"numpy {np.__version__}" in page.inner_text("#reproduce")
 
 
 def test_pointing_at_a_class_fades_the_others(page, results):
     page.goto((results[53] / "report.html").as_uri())
-    page.locator(".legend li", has_text="Organ - Liver").hover()
+    page.locator("#pca .legend li", has_text="Organ - Liver").hover()
     bright = "all => all.filter(g => getComputedStyle(g).opacity == 1).map(g => g.textContent)"
-    [names] = page.locator(".pca g").evaluate_all(bright)
+    [names] = page.locator("#pca g").evaluate_all(bright)
     assert "Organ - Liver" in names
 
 
@@ -151,9 +151,9 @@ def test_a_regression_has_its_own_scores_and_plot(page, X, tmp_path):
     shown = [float(text) for text in page.locator(".scores b").all_inner_texts()]
     names = "r2", "mean_absolute_error", "baseline_mean_absolute_error"
     assert shown == pytest.approx([metrics[name] for name in names], rel=0.01)
-    assert page.locator("#predictions circle").count() == metrics["n_test"]
+    assert page.locator("#predictions g use").count() == metrics["n_test"]
     assert page.locator("script, img, i, u").count() == 0
-    assert page.locator(".legend li").count() == 4
+    assert page.locator("#pca .legend li").count() == 4
 
 
 def test_no_report(X, tmp_path):

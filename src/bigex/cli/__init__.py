@@ -14,6 +14,7 @@ from bigex.cli.convert import convert
 from bigex.cli.demo import demo
 from bigex.cli.info import info
 from bigex.cli.predict import predict
+from bigex.cli.qc import qc
 from bigex.cli.transform import transform
 from bigex.cli.verify import verify
 
@@ -44,6 +45,7 @@ main.add_command(compare)
 main.add_command(convert)
 main.add_command(demo)
 main.add_command(predict)
+main.add_command(qc)
 main.add_command(transform)
 main.add_command(info)
 main.add_command(verify)

@@ -1,1 +1,1 @@
-"""Plots, and the page that reports a classification."""
+"""Plots, and the pages that commands write."""

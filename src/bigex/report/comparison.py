@@ -1,7 +1,7 @@
-"""The report of a comparison: one HTML file, with no script and nothing to fetch."""
+"""The report of a comparison."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,9 @@ import pandas as pd
 
 from bigex.kernels import Array
 from bigex.progress import doing
-from bigex.report.charts import Axis
 from bigex.report.curves import spread
-from bigex.report.page import environment, versions
-from bigex.report.styles import MOST_CLASSES
+from bigex.report.drawing import LETTER, NAME_HEIGHT, Axis, Chart, fill
+from bigex.report.styles import COLOURS, MOST_CLASSES
 from bigex.report.volcanoes import Volcano, gene_names, one_comparison
 from bigex.stats.differential import METHODS, Analysis
 from bigex.stats.limma import Trend
@@ -20,19 +19,8 @@ from bigex.stats.scale import HOLDS
 from bigex.stats.tables import LEVEL, summarize
 
 BINS, TOP_GENES, NAMED_GENES, CURVE_POINTS = 20, 20, 8, 200
-#: Dots are placed on a grid of this many steps each way, and one is drawn in each place.
-GRID = 250
-#: The height of a gene's name, a letter's width and the widest margin, in percent of the frame.
-NAME_HEIGHT, LETTER, MARGIN = 5, 2.2, 32
-
-
-@dataclass(frozen=True)
-class Panel:
-    """A frame, and what a macro of the page draws in it."""
-
-    x: Axis
-    y: Axis
-    marks: dict[str, Any]
+#: The widest margin for genes' names, in percent of the frame.
+MARGIN = 32
 
 
 def render(result: Analysis, store: str, recipe: str | None, command: str) -> bytes:
@@ -40,8 +28,9 @@ def render(result: Analysis, store: str, recipe: str | None, command: str) -> by
     table, summary = result.table, summarize(result.table, result.question)
     with doing("Drawing the report"):
         tests, trend = list(_tests(result)), result.trend and _trend(result.trend)
-    template = environment().get_template("comparison.html", globals={"grid": GRID, "level": LEVEL})
-    page = template.render(
+    return fill(
+        "comparison.html",
+        level=LEVEL,
         result=result,
         facts=table.attrs,
         method=METHODS[table.attrs["method"]],
@@ -54,9 +43,7 @@ def render(result: Analysis, store: str, recipe: str | None, command: str) -> by
         store=store,
         recipe=recipe,
         command=command,
-        versions=versions(),
     )
-    return page.encode(errors="backslashreplace")
 
 
 def _tests(result: Analysis) -> Iterator[dict[str, Any]]:
@@ -71,28 +58,28 @@ def _tests(result: Analysis) -> Iterator[dict[str, Any]]:
             "title": title,
             "histogram": _histogram(p),
             "volcano": _volcano(Volcano.of(table, LEVEL)) if is_drawn else None,
+            "underflowed": (p == 0).any(),
             "genes": _top_genes(table),
         }
 
 
-def _histogram(p: Array) -> Panel:
-    counts = np.histogram(p, BINS, (0, 1))[0]
-    y = Axis("genes", 0, 1.05 * max(counts.max(), 1))
-    bars = list(zip(counts.tolist(), y.percent(counts), strict=True))
-    return Panel(Axis("p-value", 0, 1), y, {"bars": bars, "even": y.percent(len(p) / BINS)})
+def _histogram(p: Array) -> Chart:
+    counts, edges = np.histogram(p, BINS, (0, 1))
+    chart = Chart("P-values", Axis("p-value", 0, 1), Axis("genes", 0, 1.05 * max(counts.max(), 1)))
+    for count, ends in zip(counts, pairwise(edges), strict=True):
+        chart.bar(ends, count, f"{count:,} genes")
+    return chart.line((0, 1), [len(p) / BINS] * 2, "dashed")
 
 
-def _trend(trend: Trend) -> Panel:
+def _trend(trend: Trend) -> Chart:
     genes, curve = (xy[:, np.isfinite(xy).all(axis=0)] for xy in (trend.genes, trend.curve))
-    x = Axis.around(trend.level, genes[0])
     y = Axis("√ standard deviation", 0, 1.05 * max(genes[1].max(), curve[1].max()))
     across, up = curve[:, spread(curve.shape[1], CURVE_POINTS)]
-    line = zip(x.percent(across), 100 - y.percent(up), strict=True)
-    marks = {"dots": _dots(x, y, *genes), "line": " ".join(f"{a:g},{b:.4g}" for a, b in line)}
-    return Panel(x, y, marks)
+    chart = Chart("Spread against level", Axis.around(trend.level, genes[0]), y)
+    return chart.dots(genes[0], genes[1], "#8b939e").curve(across, up, COLOURS[3])
 
 
-def _volcano(drawn: Volcano) -> Panel:
+def _volcano(drawn: Volcano) -> Chart:
     change, height, top = drawn.change, drawn.height, drawn.top(NAMED_GENES)
     sides = [top[change[top] < 0], top[change[top] >= 0]]
     longest = (max(map(len, map(str, drawn.names[side])), default=0) for side in sides)
@@ -100,25 +87,17 @@ def _volcano(drawn: Volcano) -> Panel:
     low, high = min(change.min(), 0), max(change.max(), 0)
     unit = (high - low or 1) / (100 - left - right)
     x = Axis(drawn.x_title(), low - left * unit, low + (100 - left) * unit)
-    y = Axis("−log10 p", 0, 1.05 * (height.max() or 1))
-    names = []
-    for side, edge, anchor in zip(sides, (left - 1, 101 - right), ("end", "start"), strict=True):
+    chart = Chart("Volcano", x, Axis("−log10 p", 0, 1.05 * (height.max() or 1)))
+    chart.keys = [(f"{name}: {genes.sum():,}", colour, "o") for name, colour, genes in drawn.kinds]
+    for _, colour, genes in (drawn.kinds[at] for at in (1, 0, 2)):
+        chart.dots(change[genes], height[genes], colour)
+    for side, edge in zip(sides, (left - 1, 101 - right), strict=True):
         level = 0.0
         for place, gene in enumerate(side):
-            point = x.percent(change[gene]), round(100 - y.percent(height[gene]), 2)
-            level = max(level + NAME_HEIGHT, min(point[1], 100 - NAME_HEIGHT * (len(side) - place)))
-            names.append((drawn.names[gene], point, (edge, level), anchor))
-    kinds = [
-        (name, colour, int(genes.sum()), _dots(x, y, change[genes], height[genes]))
-        for name, colour, genes in drawn.kinds
-    ]
-    return Panel(x, y, {"kinds": kinds, "names": names, "underflowed": drawn.underflowed.any()})
-
-
-def _dots(x: Axis, y: Axis, across: Array, up: Array) -> str:
-    """A path of lines with no length, in a box of ``GRID`` by ``GRID``, which round caps show."""
-    places = np.column_stack([x.percent(across), 100 - y.percent(up)]) * GRID / 100
-    return "".join(f"M{a} {b}h0" for a, b in np.unique(places.round().astype(int), axis=0).tolist())
+            own = round(100 - chart.y.percent(height[gene]), 2)
+            level = max(level + NAME_HEIGHT, min(own, 100 - NAME_HEIGHT * (len(side) - place)))
+            chart.name(drawn.names[gene], change[gene], height[gene], (edge, level))
+    return chart
 
 
 def _top_genes(table: pd.DataFrame) -> list[dict[str, Any]]:

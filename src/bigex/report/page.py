@@ -1,86 +1,58 @@
-"""The report of ``bigex classify``: one HTML file, with no script and nothing to fetch."""
+"""The report of ``bigex classify``."""
 
-import math
-import platform
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
-from bigex import __version__
 from bigex.errors import BigexError
 from bigex.learning.evaluation import Classification, Evaluation, Regression
 from bigex.progress import doing
-from bigex.report.charts import density_panels, pca_scatter
-from bigex.report.scores import calibration_panel, gene_lists, regression_panel, roc_panel
-from bigex.report.styles import MOST_CLASSES, MOST_NAMED_CURVES, back_to_front
+from bigex.report import charts
+from bigex.report.drawing import fill
+from bigex.report.styles import MOST_CLASSES
+from bigex.report.volcanoes import gene_names
 from bigex.stats.scale import HOLDS
 
-LIBRARIES = ("numpy", "scipy", "numba", "pandas", "xarray", "dask", "zarr", "scikit-learn")
 MOST_MISTAKES, MOST_CANDIDATES = 8, 15
 #: Beyond this many classes, the rest are folded away.
 MOST_OPEN = 12
-
-
-def environment() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("bigex.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {
-        "count": "{:,}".format,
-        "percent": "{:.1%}".format,
-        "mebibytes": lambda size: f"{size / 2**20:,.0f} MiB",
-        "back_to_front": back_to_front,
-    }
-    templates.tests["nan"] = math.isnan
-    return templates
-
-
-def versions() -> dict[str, str]:
-    own = {"bigex": __version__, "Python": platform.python_version()}
-    return own | {name: version(name) for name in LIBRARIES}
+#: A class shows this many genes, or all its leading ones if there are no more than ``FEW_CLASSES``.
+GENES_SHOWN, FEW_CLASSES = 8, 3
 
 
 def render(result: Classification | Regression, store: str, command: str) -> bytes:
     """The page for ``result``, which ``command`` made from ``store``."""
     with doing("Drawing the report"):
-        panels, scatter = _or_reason(density_panels, result), _or_reason(pca_scatter, result)
+        panels = _or_reason(charts.density_charts, result)
+        scatter = _or_reason(charts.pca_chart, result)
     if isinstance(result, Regression):
-        name, own = "regression.html", {"fit": regression_panel(result)}
+        name, own = "regression.html", {"fit": charts.regression_chart(result)}
     else:
         name, own = "classification.html", _of_classes(result)
-    template = environment().get_template(name)
-    page = template.render(
+    return fill(
+        name,
         result=result,
         store=store,
         command=command,
         holds=HOLDS[result.scale],
         tested=result.tested,
         by_subject=f", by {result.subjects}" if result.subjects else "",
-        genes=gene_lists(result),
+        genes=_gene_lists(result),
         panels=panels,
         scatter=scatter,
         candidates=_best_candidates(result),
         most_open=MOST_OPEN,
-        versions=versions(),
         **own,
     )
-    return page.encode(errors="backslashreplace")
 
 
 def _of_classes(result: Classification) -> dict[str, Any]:
     classes = result.per_class.sort_values("accuracy", kind="stable")
     return {
-        "roc": _or_reason(roc_panel, result),
-        "most_named": MOST_NAMED_CURVES,
-        "calibration": _or_reason(calibration_panel, result),
+        "roc": _or_reason(charts.roc_chart, result),
+        "calibration": _or_reason(charts.calibration_chart, result),
         "classes": list(classes.itertuples()),
         "confusion": _confusion_rows(result) if len(classes) <= MOST_CLASSES else None,
         "mistakes": _mistakes(result),
@@ -109,6 +81,26 @@ def _confusion_rows(result: Classification) -> list[tuple[Any, list[tuple[int, f
 def _mistakes(result: Classification) -> list[tuple[tuple[Any, Any], int]]:
     wrong = result.predictions[~result.right].groupby(["label", "predicted"]).size()
     return list(wrong.nlargest(MOST_MISTAKES).items())
+
+
+def _gene_lists(result: Evaluation) -> list[tuple[Any, list[Any]]]:
+    """Each class, with each gene's ``name``, id, ``weight``, and ``share`` of the largest."""
+    genes = result.genes[result.genes["class"].isin(result.genes["class"].unique()[:MOST_CLASSES])]
+    if genes["class"].nunique() > FEW_CLASSES:
+        genes = genes[genes["rank"] <= GENES_SHOWN]
+    sizes = genes["weight"].abs()
+    shown = pd.DataFrame(
+        {
+            "name": gene_names(genes.set_index("gene")),
+            "gene": genes["gene"],
+            "weight": genes["weight"],
+            "share": sizes / sizes.groupby(genes["class"]).transform("max"),
+        }
+    )
+    lists: dict[Any, list[Any]] = {}
+    for name, gene in zip(genes["class"], shown.itertuples(), strict=True):
+        lists.setdefault(name, []).append(gene)
+    return list(lists.items())
 
 
 def _best_candidates(result: Evaluation) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A colour and a shape for each class, the same in plots and on the page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from bigex.report.curves import spread
+from bigex.stats.quality.associations import Term
 
 COLOURS = (
     *("#1f6fb4", "#f08018", "#2a9d3f", "#d62839", "#8e5fc2", "#17b8c8"),
@@ -21,6 +25,8 @@ STYLES = [(colour, shape) for shape, colour in product(SHAPES, COLOURS)]
 MOST_CLASSES = 120
 #: The ROC curves that get a colour and a name. The better ones are grey.
 MOST_NAMED_CURVES = 6
+#: The most samples that a page draws in one chart.
+MOST_POINTS = 2_000
 
 
 @dataclass(frozen=True)
@@ -60,13 +66,34 @@ def by_range(values: Any) -> list[Group]:
     >>> [group.name for group in by_range(np.arange(8.0))]
     ['0 to 1', '2 to 3', '4 to 5', '6 to 7']
     """
-    codes = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+    known = np.isfinite(values)
+    codes = np.where(known, np.quantile(values[known], [0.25, 0.5, 0.75]).searchsorted(values), -1)
     members = ((np.flatnonzero(codes == code), colour) for code, colour in enumerate(SHADES))
     return [
         Group(f"{values[rows].min():.4g} to {values[rows].max():.4g}", colour, "o", rows)
         for rows, colour in members
         if len(rows)
-    ]
+    ] + [Group("no value", GREY, "s", np.flatnonzero(~known))] * (not known.all())
+
+
+def by_value(labels: pd.Series) -> list[Group]:
+    """Group samples by their class, or by the quarters of a measurement."""
+    if Term.of(labels).is_classes:
+        return by_class(labels)
+    return by_range(labels.to_numpy(float, na_value=np.nan))
+
+
+def ungrouped(n_samples: int) -> list[Group]:
+    return [Group("", COLOURS[0], "o", np.arange(n_samples))]
+
+
+def from_every_class(labels: Any, most: int) -> NDArray[np.intp]:
+    """Rows in the classes' own proportions, but with at least one of each if there is room."""
+    codes = pd.factorize(np.asarray(labels, dtype=object), sort=True)[0]
+    order = np.argsort(codes, kind="stable")
+    firsts = np.unique(codes, return_index=True)[1][: most // 2]
+    others = order[~np.isin(order, firsts)]
+    return np.union1d(firsts, others[spread(len(others), most - len(firsts))])
 
 
 def back_to_front(groups: list[Group]) -> list[Group]:
@@ -77,6 +104,39 @@ def back_to_front(groups: list[Group]) -> list[Group]:
 def name_of(value: object) -> str:
     """Whole numbers become floats when some are missing, and are named as they were written."""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def shortened(name: object, longest: int) -> str:
+    """A name on one line, without its middle if it is too long.
+
+    >>> shortened("GTEX-OHPL-0008-SM-4E3I9", 12)
+    'GTEX-…-4E3I9'
+    """
+    text, half = " ".join(str(name).split()), longest // 2
+    return text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def places_for_names(
+    points: NDArray[Any], widths: Sequence[float], height: float, crowd: NDArray[Any]
+) -> list[tuple[float, float]]:
+    """Where each point's name starts, on the side with more room, so that none covers another.
+
+    A name moves a little to clear the ``crowd`` of other points. All is in percent of the frame.
+    """
+    places, taken = [], [(x - 1, x + 1, y) for x, y in points.tolist()]
+    for (x, y), width in zip(points.tolist(), widths, strict=True):
+        side = 1 if x < 50 else -1
+        left, right = sorted([x + 4 * side, x + (4 + width) * side])
+        beside = [level for start, end, level in taken if start < right and left < end]
+        levels = np.arange(height / 2 + 1, 100 - height / 2, height / 4)
+        covered = (abs(levels[:, None] - beside) < height).sum(1)
+        others = crowd[(crowd[:, 0] > left - 1) & (crowd[:, 0] < right + 1), 1]
+        hides = (abs(levels[:, None] - others) < 0.7 * height).any(1)
+        cost = 1000 * covered + 4 * height * hides + abs(levels - y)
+        level = round(float(levels[cost.argmin()]), 2)
+        taken.append((left, right, level))
+        places.append((round(x + 4 * side, 2), level))
+    return places
 
 
 def axis_name(component: str, share: float | None) -> str:

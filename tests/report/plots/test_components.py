@@ -101,3 +101,17 @@ def test_mistakes(logged):
     ]:
         with pytest.raises(bx.BigexError, match=message):
             bx.plot.pca(logged, **how)
+
+
+def test_a_second_variable_is_the_shape_and_names_point_at_their_samples(logged, reference):
+    odd, ids = np.arange(500) % 2, logged["sample"].values[:12]
+    ax = bx.plot.pca(logged, color=np.arange(500) < 100, shape=odd, names=ids)
+    drawn = {len(own.get_offsets()): own for own in ax.collections}  # the last of each size
+    assert_allclose(drawn[50].get_offsets(), reference[0][1:100:2, :2], atol=0.02)
+    assert len({own.get_paths()[0].vertices.tobytes() for own in ax.collections}) == 2
+    assert [text.get_text() for text in ax.texts] == list(ids)
+    assert_allclose([text.xy for text in ax.texts], reference[0][:12, :2], atol=0.02)
+    assert_legible(ax.figure, ax.texts)
+    for how, message in ({"names": True}, "up to 60"), ({"shape": "family"}, "up to 5"):
+        with pytest.raises(bx.BigexError, match=message):
+            bx.plot.pca(logged, **how)

@@ -44,3 +44,8 @@ def test_mistakes(frame):
         bx.plot.density(frame, samples=0)
     with pytest.raises(bx.BigexError, match="1 × 2 axes"):
         bx.plot.density(frame, frame, ax=plt.gca())
+
+
+@pytest.mark.parametrize(("n_samples", "n_lines"), [(21, 21), (100, 100), (101, 10)])
+def test_a_small_cohort_is_drawn_whole(logged, n_samples, n_lines):
+    assert len(bx.plot.density(logged[:n_samples]).lines) == n_lines

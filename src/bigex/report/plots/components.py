@@ -1,29 +1,33 @@
 """Principal components: the samples' scores, and the variance that each explains."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import xarray as xr
-from matplotlib import colormaps
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from bigex.engine.bands import collect
 from bigex.errors import BigexError
-from bigex.report.plots.canvas import add_legend, axes_for, legend_size, plain
-from bigex.report.styles import COLOURS, GREY, Group, axis_name, back_to_front, by_class
-from bigex.steps.annotations import in_sample_order
+from bigex.report.plots.canvas import (
+    INK,
+    add_legend,
+    axes_for,
+    legend_size,
+    marks_of,
+    name_points,
+    plain,
+)
+from bigex.report.plots.colouring import Colouring
+from bigex.report.plots.distributions import find_samples
+from bigex.report.styles import COLOURS, Group, axis_name
 from bigex.steps.blockwise import Blockwise
 from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.pca import PCA
 
-MOST_COMPONENTS = 8
+MOST_COMPONENTS, MOST_NAMES = 8, 60
 
 
 def pca(
@@ -31,6 +35,8 @@ def pca(
     model: Any = None,
     *,
     color: Any = None,
+    shape: Any = None,
+    names: bool | Sequence[Any] = False,
     components: int | Sequence[int] = 2,
     three_d: bool = False,
     ax: Any = None,
@@ -47,6 +53,10 @@ def pca(
     color
         A coordinate's name, or a value for each sample. Numbers with more than 12 distinct values
         get a colour scale, and anything else a legend.
+    shape
+        The same for up to 5 classes that get a shape each.
+    names
+        The ids of samples to name, or True for all. It takes up to 60, and not in 3D.
     components
         How many to draw, or which, counting from 1. More than two make a grid, for which ``ax`` is
         a square array of axes with a side one shorter.
@@ -65,12 +75,19 @@ def pca(
     three_d = three_d or getattr(ax, "name", None) == "3d"
     columns = _columns(components, three_d)
     data = unwrap(X)
-    colouring = _colouring(data, color)
+    colouring, named = Colouring.of(data, color, shape), _named(data, names, three_d)
     scores, titles = _scores(data, model, columns)
 
     side = 1 if three_d else len(columns) - 1
-    names = [group.name for group in colouring.groups] if color is not None else []
-    width, height = legend_size(names) if colouring.values is None else (0.8, 0)
+    title = color if isinstance(color, str) else getattr(color, "name", None)
+    keys = colouring.groups if color is not None and colouring.values is None else []
+    heading = title if keys else None
+    if colouring.shapes:
+        second = shape if isinstance(shape, str) else getattr(shape, "name", None)
+        keys = [*keys, *[Group(f"{second or 'shape'}:", INK, "", named)] * bool(keys)]
+        keys, heading = [*keys, *colouring.shapes], heading if keys else second
+    width, height = legend_size([key.name for key in keys])
+    width += 0.8 * (colouring.values is not None and not keys)
     height = max(height, 6 if three_d else 4.6, 2.3 * side)
     how: dict[str, Any] = {"sharex": "col", "sharey": "row"}
     how = {"subplot_kw": {"projection": "3d"}} if three_d else how
@@ -80,15 +97,14 @@ def pca(
     else:
         drawn = _draw_pairs(axes, scores, titles, colouring)
 
-    title = color if isinstance(color, str) else getattr(color, "name", None)
     if colouring.values is not None:
         label = plain("" if title is None else title)
-        axes[0, 0].figure.colorbar(
-            drawn, ax=axes, label=label, shrink=0.7, pad=0.08 if three_d else 0.02
-        )
-    elif names:
-        marks = [Line2D([], [], ls="", marker=g.shape, c=g.colour, mew=0) for g in colouring.groups]
-        add_legend(axes, marks, names, title)
+        where = {"location": "bottom" if keys else "right", "pad": 0.08 if three_d else 0.02}
+        axes[0, 0].figure.colorbar(drawn, ax=axes, label=label, shrink=0.7, **where)
+    if keys:
+        add_legend(axes, marks_of(keys), [key.name for key in keys], heading)
+    for row, column in zip(*np.tril_indices(side * bool(len(named))), strict=True):
+        name_points(axes[row, column], scores[:, [column, row + 1]], named, data.samples)
     return axes if side > 1 else axes[0, 0]
 
 
@@ -112,33 +128,17 @@ def scree(model: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-@dataclass(frozen=True)
-class _Colouring:
-    """Groups with a style each, or else values on a colour scale."""
-
-    groups: list[Group]
-    values: NDArray[Any] | None = None
-
-    def scatter(self, ax: Any, points: NDArray[Any], panels: int = 1) -> Any:
-        area = np.clip(900 / np.sqrt(len(points) * panels), 2.5, 30)
-        how = {"s": area, "linewidths": 0, "alpha": 0.8, "rasterized": len(points) > 5000}
-        how |= {"depthshade": False} if ax.name == "3d" else {"snap": False}
-        if self.values is not None:
-            scale = colormaps["viridis"].with_extremes(bad=GREY)
-            return ax.scatter(*points.T, c=self.values, cmap=scale, plotnonfinite=True, **how)
-        for group in back_to_front(self.groups):
-            ax.scatter(*points[group.rows].T, color=group.colour, marker=group.shape, **how)
-        return None
-
-
-def _colouring(data: Labelled, color: Any) -> _Colouring:
-    if color is None:
-        return _Colouring(by_class(np.zeros(len(data.values))))
-    given = in_sample_order(data.original, color)
-    values = given.to_series() if isinstance(given, xr.DataArray) else pd.Series(given)
-    if values.dtype.kind in "iuf" and values.nunique() > len(COLOURS):
-        return _Colouring([], values.to_numpy(float, na_value=np.nan))
-    return _Colouring(by_class(values))
+def _named(data: Labelled, names: Any, three_d: bool) -> NDArray[np.intp]:
+    if isinstance(names, bool):
+        rows = np.arange(len(data.values) * names)
+    else:
+        rows = find_samples(data, np.atleast_1d(np.asarray(names, dtype=object)))
+    if len(rows) > (0 if three_d else MOST_NAMES):
+        raise BigexError(
+            f"The plot names up to {MOST_NAMES} samples, and none in 3D, but {len(rows):,} were "
+            "asked for. List the ids of a few."
+        )
+    return rows
 
 
 def _columns(components: int | Sequence[int], three_d: bool) -> NDArray[np.intp]:
@@ -193,7 +193,7 @@ def _up_to_pca(model: Any) -> tuple[Any, NDArray[Any]]:
 
 
 def _draw_pairs(
-    axes: NDArray[Any], scores: NDArray[Any], titles: list[str], colouring: _Colouring
+    axes: NDArray[Any], scores: NDArray[Any], titles: list[str], colouring: Colouring
 ) -> Any:
     for (row, column), ax in np.ndenumerate(axes):
         if column > row:
@@ -207,7 +207,7 @@ def _draw_pairs(
     return drawn
 
 
-def _draw_in_3d(ax: Any, scores: NDArray[Any], titles: list[str], colouring: _Colouring) -> Any:
+def _draw_in_3d(ax: Any, scores: NDArray[Any], titles: list[str], colouring: Colouring) -> Any:
     if ax.name != "3d":
         raise BigexError("three_d needs 3D axes, as from figure.add_subplot(projection='3d').")
     ax.set(xlabel=titles[0], ylabel=titles[1], zlabel=titles[2])

@@ -15,11 +15,13 @@ from bigex.report.plots.canvas import add_legend, axes_for, legend_size
 from bigex.report.styles import COLOURS
 from bigex.steps.labelled import Labelled, unwrap
 
+SMALL_COHORT = 100
+
 
 def density(
-    X: Any, after: Any = None, *, samples: int | Sequence[Any] = SAMPLES, ax: Any = None
+    X: Any, after: Any = None, *, samples: int | Sequence[Any] | None = None, ax: Any = None
 ) -> Any:
-    """Draw the distribution of values in each of a few samples, reading only those.
+    """Draw the distribution of values in each sample, or in a few, reading only those.
 
     Values that are not logged yet are drawn as log2(x + 1), and the axis says so.
 
@@ -30,7 +32,8 @@ def density(
     after
         The same samples after normalizing, for a second panel. ``ax`` is then a pair of axes.
     samples
-        How many samples to draw, evenly spread through ``X``, or else their ids.
+        How many samples to draw, evenly spread through ``X``, or else their ids. By default
+        it is all of up to 100 samples, and 10 of more.
 
     Examples
     --------
@@ -38,13 +41,15 @@ def density(
     >>> X = bx.Log2().transform(bx.simulate(100, 500, random_state=0))
     >>> left, right = density(X, bx.QuantileNormalizer().fit_transform(X))
     >>> len(right.lines)
-    10
+    100
     """
     first = unwrap(X)
+    if samples is None:
+        samples = SMALL_COHORT if len(first.values) <= SMALL_COHORT else SAMPLES
     if isinstance(samples, Integral):
         rows = spread(len(first.values), max(int(samples), 0))
     else:
-        rows = _find(first, np.atleast_1d(np.asarray(samples, dtype=object)))
+        rows = find_samples(first, np.atleast_1d(np.asarray(samples, dtype=object)))
     if not len(rows):
         raise BigexError(f"samples={samples!r} leaves nothing to draw. Ask for at least one.")
     ids = np.asarray(first.samples)[rows]
@@ -53,13 +58,14 @@ def density(
         second = unwrap(after)
         in_step = isinstance(second.samples, range) or np.array_equal(first.samples, second.samples)
         same = in_step and len(second.values) == len(first.values)
-        panels.append(densities(_read(second, rows if same else _find(second, ids))))
+        panels.append(densities(_read(second, rows if same else find_samples(second, ids))))
 
-    names = list(ids) if len(ids) <= len(COLOURS) else []
-    size = 1 + 3.8 * len(panels) + legend_size(names)[0], 3.6
+    names = list(ids) if len(ids) <= 2 * len(COLOURS) else []
+    size = 1 + 3.8 * len(panels) + legend_size(names)[0], max(3.6, legend_size(names)[1])
     axes = axes_for(ax, size, (1, len(panels)), sharex=True, sharey=True)
     for panel, curves in zip(axes.flat, panels, strict=True):
-        panel.set_prop_cycle(color=COLOURS)
+        dashes = ["-"] * len(COLOURS) + ["--" if names else "-"] * len(COLOURS)
+        panel.set_prop_cycle(color=2 * COLOURS, linestyle=dashes)
         lines = panel.plot(curves.grid, curves.heights.T, lw=1.2, alpha=0.9 if names else 0.4)
         panel.set_xlabel(curves.scale)
     axes[0, 0].set(ylabel="density", ylim=(0, None))
@@ -72,7 +78,7 @@ def density(
     return axes[0]
 
 
-def _find(data: Labelled, ids: NDArray[Any]) -> NDArray[np.intp]:
+def find_samples(data: Labelled, ids: NDArray[Any]) -> NDArray[np.intp]:
     rows, absent = pd.Index(data.samples).get_indexer_non_unique(ids)
     if len(absent):
         raise BigexError(

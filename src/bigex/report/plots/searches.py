@@ -49,7 +49,7 @@ def search(
         raise BigexError(f"No candidate with a value for {across} has a score.")
     settings, scores, errors = settings[tried], scores[tried], errors[tried]
     values = _comparable(settings[across])
-    numeric = values.dtype != object
+    numeric = values.dtype.kind != "O"
     ticks = np.unique(values) if numeric else values.unique()
     x = values if numeric else values.map({name: place for place, name in enumerate(ticks)})
 

@@ -1,0 +1,54 @@
+"""``bigex qc``."""
+
+import shlex
+import sys
+
+import click
+
+from bigex.cli.selection import Selection, selects
+from bigex.cli.shared import computes
+from bigex.cli.statistics import scale_option
+
+
+@click.command()
+@click.argument("store")
+@click.option("--by", metavar="COLUMN", help="The classes within which samples should be alike.")
+@click.option("--out", metavar="DIR", required=True, help="Gets samples.tsv and report.html.")
+@scale_option
+@selects
+@computes
+def qc(
+    store: str, by: str | None, out: str, scale: str | None, selection: Selection, overwrite: bool
+) -> None:
+    """Find shallow, degraded, repeated and mislabelled samples, and batch effects.
+
+    \b
+    Example:
+      bigex qc gtex.zarr --by SMTSD --out qc
+      bigex annotate gtex.zarr --samples qc/samples.tsv
+      bigex classify gtex.zarr --label SMTSD --where outlier=False --out results
+    """
+    from bigex.formats.spreadsheet import write_table
+    from bigex.progress import say
+    from bigex.report.quality import render
+    from bigex.stats.quality.checks import check
+    from bigex.stats.quality.columns import PREFIX, REPORT, SAMPLES, flagged, quality_folder
+    from bigex.stats.quality.findings import findings
+    from bigex.store.location import redact
+
+    X, genes = selection.open_with_every_gene(store)
+    with quality_folder(out, overwrite=overwrite) as folder:
+        result = check(X, by, scale, genes)
+        names = {name: PREFIX + name for name in result.shadowed}
+        for old, new in names.items():
+            say(f"The samples have an annotation {old!r} of their own, so the column is {new!r}.")
+        write_table(result.table.rename(columns=names), folder / SAMPLES, overwrite=False)
+        command, annotate = (
+            shlex.join(["bigex", *map(redact, words)])
+            for words in (sys.argv[1:], ["annotate", store, "--samples", f"{out}/{SAMPLES}"])
+        )
+        page = render(result, redact(store), command, annotate, names.get("outlier", "outlier"))
+        (folder / REPORT).write_bytes(page)
+    click.echo(f"{flagged(result.table).sum():,} of {len(result.table):,} samples are flagged.")
+    for finding in findings(result):
+        click.echo(f"- {finding}")

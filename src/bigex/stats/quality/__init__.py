@@ -1,0 +1,1 @@
+"""Whether each sample of a cohort is sound."""
