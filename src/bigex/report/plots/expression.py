@@ -16,9 +16,10 @@ from bigex.report.volcanoes import gene_names
 from bigex.stats.quality.associations import Term
 from bigex.stats.quality.checks import labels_of
 from bigex.stats.scale import Scale, find_scale
-from bigex.steps.gene_names import find_each, listed_genes, no_such_genes
+from bigex.steps.gene_names import find_each, listed_genes
 from bigex.steps.labelled import Labelled, take_samples, unwrap
 from bigex.steps.tables import ids_of, table_of
+from bigex.symbols import no_such_genes
 
 UNITS: dict[Scale, str] = {"counts": "log2(CPM + 1)", "linear": "log2(value + 1)", "log": "value"}
 #: A class of fewer samples gets a line at its median, and no box.

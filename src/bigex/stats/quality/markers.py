@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bigex.kernels import Array
-from bigex.steps.gene_names import find_genes
+from bigex.symbols import find_genes
 
 #: Each has symbols, Ensembl ids, and then Entrez ids. Symbols match in any letter case.
 XIST = "XIST ENSG00000229807 ENSMUSG00000086503 7503 213742"
