@@ -38,6 +38,7 @@ def ours(counts: bool, inputs: Inputs, run: Run) -> np.ndarray:
 
     def test(values: np.ndarray, design: np.ndarray) -> np.ndarray:
         how = {"case": 1, "covariates": list(design.T[2:]), "min_count": 0}
+        how["scale"] = None if counts else "log"  # or logged counts would be tested as counts
         return bx.differential_expression(values, design[:, 1], **how)["statistic"].to_numpy()
 
     values, design = case(inputs, counts)

@@ -2,13 +2,13 @@
 
 import click
 
-from bigex.cli.selection import Selection, selects
-from bigex.cli.shared import computes
+from bigex.cli.selection import SOURCE, Selection, selects
+from bigex.cli.shared import column_names, computes
 from bigex.progress import say
 
 
-@click.command()
-@click.argument("store")
+@click.command(epilog=SOURCE)
+@click.argument("store", metavar="SOURCE")
 @click.argument("dest")
 @click.option(
     "--by",
@@ -40,10 +40,11 @@ def aggregate(
       bigex aggregate probes.zarr genes.zarr --by symbol
     """
     import bigex as bx
+    from bigex.conversion.export import check_destination
 
+    check_destination(dest, overwrite=overwrite)
     X = selection.open(store)
-    listed = ([name] if name in X.coords else map(str.strip, name.split(",")) for name in by)
-    result = bx.aggregate(X, [name for names in listed for name in names], how)
+    result = bx.aggregate(X, column_names(by, X.coords), how)
     bx.write(result, dest, overwrite=overwrite)
     sizes = (f"{length:,} {dim}s" for dim, length in result.sizes.items())
     say(f"Wrote the {how} of each group: {' × '.join(sizes)}.")

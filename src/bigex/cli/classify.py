@@ -1,20 +1,16 @@
 """``bigex classify``."""
 
-import shlex
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import computes, recipe_option
+from bigex.cli.shared import command_line, computes, recipe_option
 from bigex.cli.statistics import scale_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:
     from bigex.learning.evaluation import Classification, Regression
-
-AUTO = "auto"
 
 report_option = click.option(
     "--no-report", "report", flag_value=False, default=True, help="Write no report.html."
@@ -25,7 +21,7 @@ report_option = click.option(
 @click.argument("store", metavar="SOURCE")
 @click.option("--label", metavar="COLUMN", required=True, help="The annotation to predict.")
 @click.option("--out", metavar="DIR", required=True, help="The folder for the results.")
-@recipe_option(default=AUTO)
+@recipe_option(default="auto")
 @click.option(
     "--test-size",
     metavar="SHARE",
@@ -70,12 +66,9 @@ def classify(store: str, out: str, overwrite: bool, **how: Any) -> None:
       bigex classify counts.tsv --samples sheet.csv --label subtype --out results
       bigex classify gtex.zarr --label SMTSD --recipe gtex --cv 5 --groups donor --out results
     """
-    from bigex.store.location import redact
-
     if how["test_size"] is not None and how["cv"] is not None:
         raise BigexError("--cv tests every sample once, so it takes no --test-size. Keep one.")
-    command = shlex.join(["bigex", *map(redact, sys.argv[1:])])
-    run_classify(store, out, command, overwrite=overwrite, **how)
+    run_classify(store, out, command_line(), overwrite=overwrite, **how)
 
 
 def run_classify(
@@ -85,7 +78,7 @@ def run_classify(
     *,
     overwrite: bool,
     selection: Selection,
-    recipe: str = AUTO,
+    recipe: str | None = None,
     scale: str | None = None,
     batch: str | None = None,
     seed: int = 0,
@@ -95,21 +88,16 @@ def run_classify(
     """Classify a store, write the results and print the scores."""
     from bigex.engine.budget import check_budget
     from bigex.learning import classification
-    from bigex.learning.batches import with_combat
-    from bigex.learning.defaults import default_recipe
+    from bigex.learning.defaults import settled_recipe
     from bigex.learning.recipes import load_recipe
     from bigex.learning.results import REPORT, results_folder, write_results
-    from bigex.stats.scale import decide_scale
     from bigex.store.location import redact
 
-    named = None if recipe == AUTO else load_recipe(recipe, seed=seed)
+    named = None if recipe is None else load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
         check_budget()
         X = selection.open(store)
-        given, scale = scale, decide_scale(X, scale)
-        steps = named or default_recipe(X, scale)
-        if batch is not None:
-            steps = with_combat(steps, X, batch, scale=given)
+        steps, scale = settled_recipe(named, X, scale, batch)
         result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)
         if report:

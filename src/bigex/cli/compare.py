@@ -1,16 +1,14 @@
 """``bigex compare``."""
 
 import re
-import shlex
-import sys
 from contextlib import nullcontext
 from functools import partial
+from typing import Any
 
 import click
 
-from bigex.cli.classify import AUTO
-from bigex.cli.selection import Selection, selects
-from bigex.cli.shared import computes, table_option
+from bigex.cli.selection import SOURCE, Selection, selects
+from bigex.cli.shared import column_names, command_line, computes, recipe_option, table_option
 from bigex.cli.statistics import scale_option
 
 
@@ -20,8 +18,8 @@ def _page_name(_context: click.Context, _option: click.Parameter, name: str | No
     return name
 
 
-@click.command()
-@click.argument("store")
+@click.command(epilog=SOURCE)
+@click.argument("store", metavar="SOURCE")
 @click.option("--by", metavar="COLUMN", required=True, help="The classes, or a measurement.")
 @table_option
 @click.option("--case", metavar="CLASS", help="The class to test.  [default: each in turn]")
@@ -59,7 +57,7 @@ def _page_name(_context: click.Context, _option: click.Parameter, name: str | No
     show_default=True,
     help="The reads that a gene needs in enough samples. 0 keeps every gene.",
 )
-@click.option("--recipe", metavar="NAME|FILE", help="Your own steps to normalized log2 values.")
+@recipe_option(help="Your own steps to normalized log2 values.")
 @click.option(
     "--report",
     metavar="[FILE]",
@@ -72,20 +70,16 @@ def _page_name(_context: click.Context, _option: click.Parameter, name: str | No
 @computes
 def compare(
     store: str,
-    by: str,
     out: str,
     case: str | None,
     control: str | None,
     contrast: tuple[str, ...],
     covariates: tuple[str, ...],
-    groups: str,
-    method: str,
-    scale: str | None,
-    min_count: float,
     recipe: str | None,
     report: str | None,
     selection: Selection,
     overwrite: bool,
+    **how: Any,
 ) -> None:
     """Test every gene for a difference between classes of samples, or for a slope.
 
@@ -102,27 +96,24 @@ def compare(
     from bigex.store.atomic import replacing_file
     from bigex.store.location import redact
 
-    (X, genes), to_logs = selection.open_with_every_gene(store), None
-    if (recipe := None if recipe == AUTO else recipe) is not None:
+    if recipe is not None:
         from bigex.learning.comparison import for_testing, logs_by
         from bigex.learning.recipes import load_recipe
 
-        to_logs = partial(logs_by, for_testing(load_recipe(recipe), by))
-    lists = ([text] if text in X.coords else text.split(",") for text in covariates)
-    names = [name.strip() for listed in lists for name in listed if name.strip()]
+        how["to_logs"] = partial(logs_by, for_testing(load_recipe(recipe), how["by"]))
     if report == "":
         report = re.sub(r"(\.(tsv|csv|txt))?(\.(gz|bz2|xz|zst))?$", "", out, flags=re.I) + ".html"
     with (
         replacing_file(out, overwrite=overwrite) as path,
         replacing_file(report, overwrite=overwrite) if report else nullcontext() as page,
     ):
-        named = case, control, contrast or None
-        result = analyse(X, by, named, names, groups, method, scale, min_count, genes, to_logs)
+        X, genes = selection.open_with_every_gene(store)
+        named, names = (case, control, contrast or None), column_names(covariates, X.coords)
+        result = analyse(X, named=named, covariates=names, genes=genes, **how)
         write_table(result.table, path, overwrite=False)
         if page:
             from bigex.report.comparison import render
 
-            command = shlex.join(["bigex", *map(redact, sys.argv[1:])])
-            page.write_bytes(render(result, redact(store), recipe, command))
+            page.write_bytes(render(result, redact(store), recipe, command_line()))
     click.echo(summarize(result.table, result.question).to_string(index=False))
     click.echo(f"\nThe counts are of genes with p_adjusted below {LEVEL}.")

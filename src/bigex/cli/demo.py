@@ -1,13 +1,12 @@
 """``bigex demo``."""
 
-import shlex
 from pathlib import Path
 
 import click
 
 from bigex.cli.classify import report_option, run_classify
 from bigex.cli.selection import Selection
-from bigex.cli.shared import computes
+from bigex.cli.shared import command_line, computes
 from bigex.progress import say
 
 SAMPLES, GENES = 2_000, 4_000
@@ -61,6 +60,6 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
 
 
 def _show(*arguments: str) -> str:
-    command = shlex.join(["bigex", *arguments])
+    command = command_line(*arguments)
     say(f"\n$ {command}")
     return command

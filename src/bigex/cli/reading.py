@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bigex.cli.shared import Command
+from bigex.cli.shared import Command, column_names
 from bigex.formats.request import CHOICES
 
 samples_option = click.option(
@@ -60,8 +60,7 @@ def take_layout(arguments: dict[str, Any]) -> dict[str, Any]:
     """Take those options out of a command's arguments, as the fields of a ``Request``."""
     names = (flag.split("/")[0].removeprefix("--").replace("-", "_") for flag, *_ in _LAYOUT)
     fields = {name: arguments.pop(name) for name in names}
-    columns = (name.strip() for names in fields["annotation_columns"] for name in names.split(","))
-    fields["annotation_columns"] = tuple(filter(None, columns))
+    fields["annotation_columns"] = tuple(column_names(fields["annotation_columns"]))
     if fields.pop("no_id_column"):
         fields["id_column"] = False
     return fields

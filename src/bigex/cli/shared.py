@@ -3,7 +3,9 @@
 import functools
 import logging
 import re
-from collections.abc import Callable
+import shlex
+import sys
+from collections.abc import Callable, Container, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -32,16 +34,30 @@ table_option = click.option(
 )
 
 
-def recipe_option(default: str | None = None) -> Callable[[Command], Command]:
-    """The option is required unless it has a default."""
-    fallback: dict[str, Any] = {"default": default} if default else {"required": True}
-    return click.option(
-        "--recipe",
-        metavar="NAME|FILE",
-        show_default=True,
-        help="auto, gtex, rnaseq, logged, tmm, eqtl, log2, none, or a TOML file of steps.",
-        **fallback,
-    )
+def recipe_option(**how: Any) -> Callable[[Command], Command]:
+    """The command gets None for ``auto``."""
+    text = "auto, gtex, rnaseq, logged, tmm, eqtl, log2, none, or a TOML file of steps."
+    how = {"metavar": "NAME|FILE", "help": text, "show_default": True, **how}
+    return click.option("--recipe", callback=_unless_auto, **how)
+
+
+def _unless_auto(
+    _context: click.Context, _option: click.Parameter, recipe: str | None
+) -> str | None:
+    return None if recipe == "auto" else recipe
+
+
+def command_line(*words: str) -> str:
+    """A command as it would be typed, with no password. By default it is the one that runs."""
+    from bigex.store.location import redact
+
+    return shlex.join(["bigex", *map(redact, words or sys.argv[1:])])
+
+
+def column_names(typed: Iterable[str], known: Container[Any] = ()) -> list[str]:
+    """Names with commas between them. A ``known`` name may have a comma of its own."""
+    lists = ([text] if text in known else text.split(",") for text in typed)
+    return [name.strip() for names in lists for name in names if name.strip()]
 
 
 def plain_errors(command: Command) -> Command:

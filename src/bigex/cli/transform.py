@@ -2,16 +2,15 @@
 
 import click
 
-from bigex.cli.classify import AUTO
-from bigex.cli.selection import Selection, selects
+from bigex.cli.selection import SOURCE, Selection, selects
 from bigex.cli.shared import computes, recipe_option
 from bigex.cli.statistics import scale_option
 
 
-@click.command()
-@click.argument("store")
+@click.command(epilog=SOURCE)
+@click.argument("store", metavar="SOURCE")
 @click.argument("dest")
-@recipe_option()
+@recipe_option(required=True)
 @click.option("--label", metavar="COLUMN", help="The classes, for steps that learn from them.")
 @click.option("--batch", metavar="COLUMN", help="Correct for this annotation with ComBat.")
 @click.option(
@@ -26,7 +25,7 @@ from bigex.cli.statistics import scale_option
 def transform(
     store: str,
     dest: str,
-    recipe: str,
+    recipe: str | None,
     label: str | None,
     batch: str | None,
     keep: tuple[str, ...],
@@ -44,20 +43,15 @@ def transform(
       bigex transform gtex.zarr normalized.zarr --recipe rnaseq
     """
     from bigex.conversion.export import check_destination, write
-    from bigex.learning.batches import with_combat
-    from bigex.learning.defaults import default_recipe
+    from bigex.learning.defaults import settled_recipe
     from bigex.learning.recipes import load_recipe
-    from bigex.stats.scale import decide_scale
     from bigex.steps.annotations import per_sample
 
     if keep and batch is None:
         raise click.UsageError("--keep needs --batch. To keep some genes, pass --keep-genes.")
-    X, genes = selection.open_with_every_gene(store)
-    named = None if recipe == AUTO else load_recipe(recipe)
+    named = None if recipe is None else load_recipe(recipe)
     check_destination(dest, overwrite=overwrite)
+    X, genes = selection.open_with_every_gene(store)
     labels = None if label is None else per_sample(X, label)
-    scale = decide_scale(X, scale)
-    steps = named or default_recipe(X, scale)
-    if batch is not None:
-        steps = with_combat(steps, X, batch, keep=keep)
+    steps, scale = settled_recipe(named, X, scale, batch, keep)
     write(steps.transform(X, labels, scale=scale, genes=genes), dest, overwrite=overwrite)

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bigex.conversion.files import Finder, expand
 from bigex.errors import BigexError, name_some
-from bigex.formats.samples.join import tied
+from bigex.formats.samples.join import differing, overlaid, tied
 from bigex.formats.samples.reading import read_table
-from bigex.formats.samples.tables import SampleTable, as_text, from_memory
+from bigex.formats.samples.tables import SampleTable, from_memory
 from bigex.progress import say
 from bigex.store.annotating import Tables, change_annotations
 from bigex.store.location import Location, Where, locate
@@ -105,10 +104,10 @@ def _changed(
         added, listed = found
         for heading, column in added.set_axis(known.index).items():
             name = _name_among(str(heading), columns, added.columns)
-            columns[name] = _updated(columns[name], column, listed) if name in columns else column
+            columns[name] = overlaid(columns[name], column, listed) if name in columns else column
     changed, new = {}, [name for name in columns if name not in known]
     for name, column in columns.items():
-        if name in new or (count := int((_texts(known[name]) != _texts(column)).sum())):
+        if name in new or (count := int(differing(known[name], column).sum())):
             changed[name] = column
             if name not in new:
                 notes.append(f"Replaced {name!r} for {count:,} of {len(known):,} {axis}s.")
@@ -123,23 +122,3 @@ def _name_among(heading: str, present: Iterable[str], beside: pd.Index) -> str:
     """A table's ``Sex`` is the store's ``sex``, unless either has both."""
     alike = [name for name in present if name.casefold() == heading.casefold()]
     return alike[0] if len(alike) == 1 and alike[0] not in beside else heading
-
-
-def _updated(old: pd.Series, new: pd.Series, listed: Any) -> pd.Series:
-    if old[~listed].isna().all():
-        return new
-    values = pd.Series(np.where(listed, new.astype(object), old.astype(object)), old.index)
-    if any(isinstance(cell, str) for cell in values):
-        return values.map(as_text, na_action="ignore")
-    values = values.infer_objects()
-    is_whole = old.dtype.kind in "iu" and values.dtype.kind == "f" and (values % 1 == 0).all()
-    return values.astype("int64") if is_whole else values
-
-
-def _texts(column: pd.Series) -> pd.Series:
-    return (
-        column.astype(object)
-        .map(as_text, na_action="ignore")
-        .astype(object)
-        .where(column.notna(), "")
-    )

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from bigex.engine import budget
 from bigex.engine.genes import PerGene, map_genes
 from bigex.engine.graphs import Band, Call, Graph, Matrix, banded, even_heights, from_graph, spans
-from bigex.engine.reductions import COPIES, _add_total
+from bigex.engine.reductions import COPIES, add_total
 from bigex.engine.threads import threaded
 from bigex.errors import naming
 from bigex.kernels.reductions import Reduction
@@ -36,7 +36,7 @@ def reduce_groups(
     if not isinstance(x, da.Array) and each.combine and x.flags.c_contiguous and height > 1:
         return _a_few_groups_at_a_time(each, x, codes, dtype, samples, genes)
     if not (isinstance(x, da.Array) and adds_up(reduction, x)):
-        whole = partial(naming, partial(finished, reduction))
+        whole = partial(naming, reduction.of_all)
         return map_genes(whole, x, samples, codes, genes=PerGene(genes), height=height, dtype=dtype)
     assert reduction.combine is not None
     x, call = banded(x), partial(naming, reduction.summarize)
@@ -45,14 +45,9 @@ def reduce_groups(
     parts = Call(call, (samples, codes), {"genes": genes}).lazily(x, x.shape[1], "u1", sizes)
     name = f"finish-{tokenize(parts.name, reduction.finish, dtype)}"
     graph: Graph = {}
-    total = _add_total(graph, [(parts.name, at, 0) for at in range(len(sizes))], reduction.combine)
+    total = add_total(graph, [(parts.name, at, 0) for at in range(len(sizes))], reduction.combine)
     graph[name, 0, 0] = Task((name, 0, 0), partial(_as_band, reduction, dtype), TaskRef(total))
     return from_graph(graph, name, [height], x.shape[1], dtype, parts)
-
-
-def finished(reduction: Reduction, block: Band, *per_sample: Any) -> Any:
-    """The result for a block that has every sample."""
-    return reduction.finish(reduction.summarize(block, *per_sample))
 
 
 def _a_few_groups_at_a_time(
@@ -63,7 +58,7 @@ def _a_few_groups_at_a_time(
     most = budget.CACHED_BAND // (COPIES * each.bytes_per_gene * x.shape[1])
 
     def fill(groups: slice) -> None:
-        summarize = partial(finished, each.by_group(groups.stop - groups.start))
+        summarize = each.by_group(groups.stop - groups.start).of_all
         result[groups] = naming(summarize, x, samples, codes - groups.start, genes=genes)
 
     list(threaded(fill, spans(even_heights(len(result), min(most, len(result) // budget.cores())))))

@@ -90,7 +90,7 @@ def stage_and_reduce(
     ).lazily(x)
     kept, summaries = (Call(operator.itemgetter(at)).lazily(pairs) for at in (0, 1))
     graph, (keys, parts) = optimized(kept, summaries)
-    total = _add_total(graph, parts, reduction.combine)
+    total = add_total(graph, parts, reduction.combine)
     *loaders, summary = persist(graph, [*keys, total], task_bytes(pairs, x.shape[1]))
     staged = Staged(loaders, x.chunks[0], width, dtype, kept.name)
     return staged.matrix, reduction.finish(summary.result() if staged.remote else summary)
@@ -101,7 +101,7 @@ def _keep_first(summarize: Any, keep: Any, /, *arguments: Any, **shared: Any) ->
     return keep(band), summary
 
 
-def _add_total(graph: Graph, parts: list[Any], combine: Callable[..., Any]) -> Any:
+def add_total(graph: Graph, parts: list[Any], combine: Callable[..., Any]) -> Any:
     """Add tasks that combine ``parts`` into one, and give its key.
 
     A running total holds one summary at a time where a tree holds many. A cluster keeps one total
@@ -133,7 +133,7 @@ def _by_samples(
         return reduction.finish(functools.reduce(reduction.combine, parts))
     summaries = call.lazily(banded(x))
     graph, [keys] = optimized(summaries)
-    total = _add_total(graph, _in_runs(graph, keys, reduction.combine), reduction.combine)
+    total = add_total(graph, _in_runs(graph, keys, reduction.combine), reduction.combine)
     per_gene = max((COPIES - 1) * reduction.bytes_per_gene, budget.BYTES_PER_COLUMN)
     return reduction.finish(
         run(graph, [total], task_bytes(summaries, 0) + per_gene * x.shape[1])[0]
@@ -182,8 +182,7 @@ def _by_genes(reduction: Reduction, x: Matrix, per_sample: Any, shared: dict[str
 
 
 def _finished(reduction: Reduction, block: Any, *per_sample: Any, **shared: Any) -> Any:
-    summary = reduction.summarize(np.ascontiguousarray(block), *per_sample, **shared)
-    return reduction.finish(summary)
+    return reduction.of_all(np.ascontiguousarray(block), *per_sample, **shared)
 
 
 def _joined(batches: Iterator[list[Any]], n_genes: int) -> Any:

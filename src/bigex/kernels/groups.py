@@ -13,8 +13,9 @@ import numpy as np
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel
 from bigex.kernels.moments import MOMENTS, Moments, class_moments
-from bigex.kernels.reductions import Reduction, each_array
+from bigex.kernels.reductions import Reduction, each_array, members_of
 from bigex.kernels.transposing import transposed, transposed_rows
+from bigex.kernels.values import refuse_infinite
 
 
 class Totals(NamedTuple):
@@ -30,13 +31,13 @@ def group_totals(block: Array, codes: Array, n_groups: int) -> Totals:
     """
     shape = n_groups, block.shape[1]
     totals = Totals(np.empty(shape), np.empty(shape, np.int32))
-    _add_up(_by_rows(block), *_members(codes, n_groups), *totals)
+    _add_up(_by_rows(block), *members_of(codes, n_groups), *totals)
     return totals
 
 
 def group_medians(block: Array, codes: Array, n_groups: int) -> Array:
     """Groups of one size are sorted in one call, since genes have thousands of small groups."""
-    order, starts = _members(codes, n_groups)
+    order, starts = members_of(codes, n_groups)
     sizes, medians = np.diff(starts), np.full((n_groups, block.shape[1]), np.nan, block.dtype)
     for size in np.unique(sizes[sizes > 0]):
         groups = np.flatnonzero(sizes == size)
@@ -47,17 +48,19 @@ def group_medians(block: Array, codes: Array, n_groups: int) -> Array:
     return medians
 
 
+def pool(block: Array, codes: Array, add_up: bool) -> Array:
+    """Each group's mean, or its sum, in which a missing value counts as the mean of the others."""
+    refuse_infinite(block)
+    (total, n), sizes = group_totals(block, codes, codes.max() + 1), np.bincount(codes)[:, None]
+    return np.asarray(total * ((sizes if add_up else 1) / np.where(n > 0, n, np.nan)))
+
+
 def _group_moments(block: Array, codes: Array, n_groups: int) -> Moments:
     return class_moments(np.ascontiguousarray(_by_rows(block)), codes, n_groups)
 
 
 def _by_rows(block: Array) -> Array:
     return block if block.strides[1] == block.itemsize else transposed(block.T)
-
-
-def _members(codes: Array, n_groups: int) -> tuple[Array, Array]:
-    order = np.argsort(codes, kind="stable")
-    return order, np.searchsorted(codes[order], np.arange(n_groups + 1))
 
 
 def _mean(totals: Totals) -> Any:

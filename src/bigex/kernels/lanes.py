@@ -7,7 +7,7 @@ These compile to LLVM's portable vectors. ``at`` counts from the start of a C-co
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel
-from bigex.kernels.reductions import Reduction
+from bigex.kernels.reductions import Reduction, members_of
 from bigex.kernels.values import refuse_infinite
 
 #: The accumulators of this many columns stay in the fastest cache.
@@ -58,10 +58,8 @@ def moments_of(band: Array) -> Moments:
 
 def class_moments(band: Array, codes: Array, n_groups: int) -> Moments:
     """The moments of each column, with a row for each class. The code -1 leaves a sample out."""
-    order = np.argsort(codes, kind="stable")
-    starts = np.searchsorted(codes[order], np.arange(n_groups + 1))
     result = np.empty((len(Moments._fields), n_groups, band.shape[1]))
-    _accumulate_each(band, order, starts, result)
+    _accumulate_each(band, *members_of(codes, n_groups), result)
     moments = Moments(*result)
     if moments.low.min() == -np.inf or moments.high.max() == np.inf:
         refuse_infinite(band)

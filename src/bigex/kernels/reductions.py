@@ -50,6 +50,10 @@ class Reduction:
     def result_bytes(self) -> int:
         return self.bytes_per_gene if self.finished_bytes is None else self.finished_bytes
 
+    def of_all(self, block: Array, *per_sample: Any, **shared: Any) -> Any:
+        """The result for a block that has every sample."""
+        return self.finish(self.summarize(block, *per_sample, **shared))
+
     def then(self, finish: Callable[[Any], Any], bytes_per_gene: int) -> "Reduction":
         """Keep only ``finish(summary)``, which is of this size. It works gene by gene."""
         chained = partial(_chain, self.finish, finish)
@@ -100,13 +104,17 @@ def each_array(function: Callable[..., Any], *summaries: Any) -> Any:
     return getattr(first, "_make", tuple)(parts)
 
 
+def members_of(codes: Array, n_groups: int) -> tuple[Array, Array]:
+    """The rows in the order of their groups, and where in it the groups start and end."""
+    order = np.argsort(codes, kind="stable")
+    return order, np.searchsorted(codes[order], np.arange(n_groups + 1))
+
+
 def _each_group(
     summarize: Any, block: Array, codes: Array, *per_sample: Any, n_groups: int, **shared: Any
 ) -> Any:
-    order = np.argsort(codes, kind="stable")
-    _, *members = np.split(order, np.searchsorted(codes[order], np.arange(n_groups)))
     summaries = []
-    for rows in members:
+    for rows in np.split(*members_of(codes, n_groups))[1:-1]:
         try:
             summaries.append(summarize(block[rows], *(own[rows] for own in per_sample), **shared))
         except BadValue as error:

@@ -1,13 +1,15 @@
 """The steps that ``classify`` takes when it is given no recipe."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bigex.engine.bands import collect, most_rows, take_rows
+from bigex.learning.batches import with_combat
 from bigex.learning.recipes import Choice, Recipe, load_recipe
-from bigex.stats.scale import Scale
+from bigex.stats.scale import Scale, decide_scale
 from bigex.steps.base import Role, roles_of
 from bigex.steps.filters import PrevalenceFilter
 from bigex.steps.labelled import unwrap
@@ -19,6 +21,15 @@ LEAST_NORMALIZED = 50
 SURVEYED = 32
 #: With this share of negative values they are an array's noise, and with that, data is centred.
 NOISY, CENTRED = 0.01, 0.4
+
+
+def settled_recipe(
+    named: Recipe | None, X: Any, scale: str | None, batch: str | None, keep: Sequence[str] = ()
+) -> tuple[Recipe, Scale]:
+    """The named recipe or the default, with ComBat for any ``batch``, and the scale of ``X``."""
+    found = decide_scale(X, scale)
+    recipe = named or default_recipe(X, found)
+    return recipe if batch is None else with_combat(recipe, X, batch, keep=keep, scale=scale), found
 
 
 def default_recipe(X: Any, scale: Scale) -> Recipe:

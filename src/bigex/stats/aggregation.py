@@ -1,7 +1,6 @@
 """One summary for each group of samples, or of genes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bigex.engine.bands import in_pieces
-from bigex.engine.deferred import finished, reduce_groups
+from bigex.engine.deferred import reduce_groups
 from bigex.engine.graphs import Band
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels.groups import STATISTICS
@@ -110,8 +109,7 @@ def _across_genes(band: Band, codes: Rows, how: tuple[str, Any]) -> Band:
     if how[0] == "var":
         refuse_infinite(band)  # while rows are still samples
     work = band.shape[1] + reduction.bytes_per_gene // 8
-    summarize = partial(finished, reduction)
-    return in_pieces(lambda rows: summarize(rows.T, codes).T.astype(how[1], "C"), work, band)
+    return in_pieces(lambda rows: reduction.of_all(rows.T, codes).T.astype(how[1], "C"), work, band)
 
 
 def _axis_of(names: list[str], data: Labelled) -> Axis:

@@ -11,9 +11,8 @@ from bigex.engine.genes import stage_transposed
 from bigex.errors import BigexError
 from bigex.kernels.counts import MILLION
 from bigex.kernels.depths import floored_sizes
-from bigex.kernels.least_squares import indicators_of
+from bigex.kernels.groups import pool
 from bigex.kernels.logarithms import Logarithm, counts_from, find_logarithm
-from bigex.kernels.pooling import pool
 from bigex.progress import doing, say
 from bigex.stats.scale import Scale
 from bigex.steps.expression import ExpressionFilter
@@ -59,9 +58,9 @@ def pool_samples(X: xr.DataArray, units: Rows, scale: Scale) -> xr.DataArray:
     Counts are added up, which is their mean in a library that is as deep as all of them.
     """
     firsts = np.unique(units, return_index=True)[1]
-    how: Any = {"members": indicators_of(units, len(firsts)), "add_up": scale == "counts"}
     with doing("Averaging each subject's samples"):
-        values = stage_transposed(unwrap(X).map_genes(pool, height=len(firsts), **how).T)
+        values = unwrap(X).map_genes(pool, units, height=len(firsts), add_up=scale == "counts")
+        values = stage_transposed(values.T)
     values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
     pooled: xr.DataArray = take_samples(X, firsts).copy(deep=False, data=values)
     return pooled

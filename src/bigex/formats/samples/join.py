@@ -1,6 +1,7 @@
 """Tie a table of annotations to the samples or the genes of a matrix."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from bigex.errors import BigexError, name_some
 from bigex.formats.samples.barcodes import lineage
 from bigex.formats.samples.keys import UNNAMED, Match, Search, numbers_the_rows
 from bigex.formats.samples.repeated import agreed
-from bigex.formats.samples.tables import SampleTable, as_text, headings
+from bigex.formats.samples.tables import SampleTable, headings
 from bigex.formats.samples.ways import gene_ways, lists_specimens, names_patients, sample_ways
 from bigex.formats.text.annotations import free_name
+from bigex.matching import as_text
 from bigex.store.source import Axis
 from bigex.vocabulary import names_ids
 
@@ -126,8 +128,9 @@ def _add(known: pd.DataFrame, added: pd.DataFrame, source: str, notes: list[str]
             name = other
         if name not in joined:
             joined[name] = column
-        elif (filled := _filled(joined[name], column)) is not None:
-            joined[name] = filled
+        elif not differing(old := joined[name], column)[old.notna() & column.notna()].any():
+            gaps = old.isna() & column.notna()
+            joined[name] = overlaid(old, column, gaps) if gaps.any() else old
         else:
             joined[apart := free_name(name, joined)] = column
             notes.append(
@@ -136,23 +139,22 @@ def _add(known: pd.DataFrame, added: pd.DataFrame, source: str, notes: list[str]
     return pd.DataFrame({name: column.to_numpy() for name, column in joined.items()}, known.index)
 
 
-def _filled(first: pd.Series, second: pd.Series) -> pd.Series | None:
-    """Both columns as one, or None if they disagree anywhere."""
-    ours, theirs = first.astype(object), second.astype(object)
-    if _holds_text(first) or _holds_text(second):
-        ours, theirs = (column.map(as_text, na_action="ignore") for column in (ours, theirs))
-    both = first.notna() & second.notna()
-    if (ours[both] != theirs[both]).any():
-        return None
-    if both.sum() == second.count():
-        return first
-    filled = pd.Series(np.where(first.notna(), ours, theirs)).infer_objects()
-    is_whole = filled.dtype.kind == "f" and ((filled % 1 == 0) & (filled.abs() < 2**53)).all()
-    return filled.astype("int64") if is_whole else filled
+def overlaid(old: pd.Series, new: pd.Series, chosen: Any) -> pd.Series:
+    """The ``chosen`` cells from ``new``, and the rest from ``old``. Any text makes all text."""
+    if old[~chosen].isna().all():
+        return new
+    values = pd.Series(np.where(chosen, new.astype(object), old.astype(object)), old.index)
+    if any(isinstance(cell, str) for cell in values):
+        return values.map(as_text, na_action="ignore")
+    values = values.infer_objects()
+    is_whole = values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < 2**53)).all()
+    return values.astype("int64") if is_whole else values
 
 
-def _holds_text(column: pd.Series) -> bool:
-    return any(isinstance(cell, str) for cell in column)
+def differing(one: pd.Series, other: pd.Series) -> Any:
+    """Which cells differ as text. A missing one differs from any value."""
+    ours, theirs = (own.astype(object).mask(own.isna(), "").map(as_text) for own in (one, other))
+    return ours != theirs
 
 
 def _no_match(known: pd.DataFrame, table: SampleTable, axis: Axis) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bigex.formats.text.annotations import annotate, as_meant, free_name, plainly_spaced
 from bigex.formats.text.numbers import Notation, is_number
-from bigex.matching import loosened
+from bigex.matching import as_text, loosened
 from bigex.store.source import Axis
 from bigex.vocabulary import axis_described, axis_of_heading, axis_of_ids, names_ids, shape_of
 
@@ -148,11 +148,6 @@ def from_memory(table: object, axis: Axis = "sample") -> SampleTable:
         names = [name or axis for name in frame.index.names]
         frame = frame.reset_index(allow_duplicates=True, names=names)
     return SampleTable(f"the {axis} table", frame, by_position=frame.shape[1] == 1)
-
-
-def as_text(cell: object) -> str:
-    """Gaps turn whole numbers into floats, but patient 2 is not ``2.0``."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def headings(cells: Sequence[str]) -> list[str]:

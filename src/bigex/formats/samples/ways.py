@@ -9,9 +9,9 @@ from functools import partial
 import pandas as pd
 
 from bigex.formats.samples import barcodes, filenames
-from bigex.formats.samples.tables import SampleTable, as_text
+from bigex.formats.samples.tables import SampleTable
 from bigex.formats.text.annotations import stands_for_nothing
-from bigex.matching import match_ids
+from bigex.matching import as_text, match_ids
 from bigex.vocabulary import axis_of_heading, names_ids
 
 #: The rows of a table for each position along the matrix that has any.
