@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from sklearn.pipeline import make_pipeline
@@ -53,19 +55,42 @@ def draw_plots() -> None:
     save_figure("volcano")
 
 
-def photograph_report() -> None:
+def faulty_cohort() -> xr.DataArray:
+    """Counts with sex genes, a degraded and a shallow sample, a swapped tissue and a wrong sex."""
+    X, rng = bx.simulate(48, 8000, random_state=1, counts=True).load(), np.random.default_rng(0)
+    is_male = rng.random(len(X)) < 0.5
+    X[:, :2] = rng.poisson(
+        np.where(np.c_[~is_male, is_male], 9000, 8) * rng.lognormal(0, 0.4, (48, 2))
+    )
+    X[5] = rng.poisson(X[5] * 2 ** rng.normal(-1, 1.5, 8000))
+    X[17] = rng.poisson(X[17] / 30)
+    X["tissue"].values[30] = X["tissue"].values[X["family"] != X["family"][30]][0]
+    is_male[40] ^= True
+    genes = ["XIST", "RPS4Y1", *X["gene"].values[2:]]
+    sex = "sample", np.where(is_male, "M", "F")
+    return X.drop_vars(["family", "donor"]).assign_coords(gene=genes, sex=sex)
+
+
+def photograph(name: str, command: str, hidden: str, X: xr.DataArray | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        subprocess.run([sys.executable, "-m", "bigex", "demo", "--quiet"], check=True)
+        if X is not None:
+            bx.write(X, "cohort.zarr")
+        subprocess.run([sys.executable, "-m", "bigex", *command.split(), "--quiet"], check=True)
         [report] = Path(folder).rglob("report.html")
         with sync_playwright() as driver:
             quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
             page = browser.new_page(viewport={"width": 1240, "height": 800}, offline=True)
             page.goto(report.as_uri())
-            page.add_style_tag(content="#genes ~ section, #classes h3, .mistakes { display: none }")
-            save("report", page.screenshot(full_page=True))
+            page.add_style_tag(content=f"{hidden} {{ display: none }}")
+            save(name, page.screenshot(full_page=True))
 
 
 if __name__ == "__main__":
     draw_plots()
-    photograph_report()
+    bx.plot.qc(cohort := faulty_cohort(), "tissue")
+    save_figure("qc")
+    bx.plot.heatmap(cohort, 30, annotations=["tissue", "sex"])
+    save_figure("heatmap")
+    photograph("report", "demo", "#genes ~ section, #classes h3, .mistakes")
+    photograph("quality", "qc cohort.zarr --by tissue --out qc", "#samples ~ section", cohort)
