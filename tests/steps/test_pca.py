@@ -104,9 +104,9 @@ def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault, shape, dty
     solve = svd._candidates
 
     def spoiled(tall, k, grams):
-        for (values, vectors), gram in solve(tall, k + 1, grams):
+        for (values, vectors, gap), gram in solve(tall, k + 1, grams):
             if fault == "value":
-                values[2] *= 1.0001
+                values[2] *= 1.0002
             elif fault == "vector":
                 vectors[1:3] = [[0.96, 0.28], [-0.28, 0.96]] @ vectors[1:3]
             elif fault == "repeat":
@@ -114,7 +114,7 @@ def test_a_wrong_answer_from_a_solver_is_an_error(monkeypatch, fault, shape, dty
             else:  # a unit vector with its true variance, which only its residual gives away
                 vectors[2] = 0.96 * vectors[2] + 0.28 * vectors[3]
                 values[2] = 0.96**2 * values[2] + 0.28**2 * values[3]
-            yield lanczos.Ritz(values[:k], vectors[:k]), gram
+            yield lanczos.Ritz(values[:k], vectors[:k], gap), gram
 
     monkeypatch.setattr(svd, "_candidates", spoiled)
     with pytest.raises(bx.BigexError, match="did not converge"):

@@ -21,10 +21,11 @@ TEST_FLOPS = 100
 
 
 class Ritz(NamedTuple):
-    """Eigenvalues, largest first, and their vectors as rows."""
+    """The largest eigenvalues, their vectors as rows, and the relative gap to the next value."""
 
     values: Array
     vectors: Array
+    gap: float = 0
 
 
 def whole_block(k: int) -> int:
@@ -81,8 +82,9 @@ def lanczos(
                 break
     else:
         raise unconverged(f"in {MOST_PASSES} passes")
-    ritz = Ritz(values[:k], vectors[:, :k].T.astype(basis.dtype) @ basis[:used])
-    return ritz, basis[:used], residual
+    found = vectors[:, :k].T.astype(basis.dtype) @ basis[:used]
+    gap = 1 - values[k] / max(values[k - 1], _noise(values))
+    return Ritz(values[:k], found, gap), basis[:used], residual
 
 
 def orthonormal(rows: Array, basis: Array) -> Array:

@@ -189,8 +189,11 @@ def _passes(ritz: Ritz, inner: Array) -> bool:
     among, beyond = inner[:k, :k] - np.diag(values), inner[k:, :k]
     lengths = np.sqrt((beyond**2).sum(0) * (width - k) / max(len(beyond), 1))
     noise, roots = 1000 * np.finfo(float).eps * values[0], np.sqrt(values)
+    allowed = TOLERANCE * np.outer(roots, roots) + noise
+    # The values are measured again, so a solver's need only be exact enough to choose vectors.
+    allowed[np.diag_indices(k)] += values * min(ritz.gap / 2, 9 * TOLERANCE)
     return bool(
-        (np.abs(among) <= TOLERANCE * np.outer(roots, roots) + noise).all()
+        (np.abs(among) <= allowed).all()
         # A value's error is about the square of its vector's residual.
         and (lengths <= 2 * TOLERANCE**0.5 * values + noise).all()
         and np.abs(ritz.vectors @ ritz.vectors.T - np.eye(k)).max() <= TOLERANCE

@@ -11,7 +11,7 @@ import numpy as np
 from bigex.engine import budget
 from bigex.engine.bands import iter_results, map_bands, merge_bands
 from bigex.engine.cluster import active_client
-from bigex.engine.graphs import Call, Matrix, even_heights, spans, task_bytes
+from bigex.engine.graphs import Call, Matrix, band_bytes, even_heights, spans, task_bytes
 from bigex.engine.reductions import COPIES, reduce
 from bigex.engine.threads import threaded
 from bigex.errors import BigexError
@@ -77,7 +77,8 @@ def holds_gram(x: Matrix, height: int, width: int, precision: Any) -> bool:
     if isinstance(x, np.ndarray):
         return True
     size = _bytes_per_column(height, width, precision) * width
-    work = budget.BANDS_PER_TASK * budget.LARGEST_BAND
+    merged = min(GRAM_ROWS * width * np.dtype(precision).itemsize, budget.LARGEST_BAND)
+    work = budget.BANDS_PER_TASK * max(merged, band_bytes(x))
     try:
         budget.check_workers(work + (COPIES - 1) * size)
     except BigexError:
@@ -95,13 +96,13 @@ def _added_up(
     if isinstance(x, da.Array):
         x = merge_bands(x, min(GRAM_ROWS, budget.band_rows(row_bytes, budget.LARGEST_BAND)))
     if isinstance(x, da.Array) and active_client():
-        reduction = Reduction(partial(band_gram, prepare, dtype), join_grams, size, True)
+        reduction = Reduction(partial(band_gram, prepare), partial(join_grams, dtype), size, True)
         found: tuple[Gram, list[Any]] = reduce(reduction, x, *per_row, **shared)
         return found
 
     # Threads share one total, where a reduction would give each task its own.
-    gram, notes, call = Gram.zeros(width, dtype), [], Call(prepare, per_row, shared)
     with budget.reserved(size * width):
+        gram, notes, call = Gram.zeros(width, dtype), [], Call(prepare, per_row, shared)
         if isinstance(x, da.Array):
             bands = iter_results(call.lazily(x), task_bytes(x))
         else:

@@ -1,6 +1,7 @@
 """A Gram matrix kept as its lower triangle, in panels of rows that threads can add to apart."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,8 @@ class Gram:
     def zeros(cls, width: int, dtype: DTypeLike) -> "Gram":
         return cls([np.zeros((min(PANEL, end), end), dtype) for end in range(width, 0, -PANEL)])
 
-    def __add__(self, other: "Gram") -> "Gram":
-        return Gram(list(map(np.add, self.panels, other.panels)))
+    def plus(self, other: "Gram", dtype: DTypeLike) -> "Gram":
+        return Gram(list(map(partial(np.add, dtype=dtype), self.panels, other.panels)))
 
     def add(self, band: Array, each: Callable[..., Any] = map) -> "Gram":
         """Add products in the band's precision. ``each`` maps a function over the panels."""

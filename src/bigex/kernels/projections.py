@@ -98,13 +98,13 @@ def self_centred(band: Array, precision: Any) -> tuple[Array, list[Any]]:
     return centred(band, np.ones(1), moments.mean, precision)[0], [note]
 
 
-def band_gram(prepare: Any, dtype: Any, *arguments: Any, **shared: Any) -> tuple[Gram, list[Any]]:
+def band_gram(prepare: Any, *arguments: Any, **shared: Any) -> tuple[Gram, list[Any]]:
     band, notes = prepare(*arguments, **shared)
-    return Gram.zeros(band.shape[1], dtype).add(band), notes
+    return Gram.zeros(band.shape[1], band.dtype).add(band), notes
 
 
-def join_grams(a: tuple[Gram, list[Any]], b: tuple[Gram, list[Any]]) -> tuple[Gram, list[Any]]:
-    return a[0] + b[0], a[1] + b[1]
+def join_grams(dtype: Any, a: Any, b: Any) -> tuple[Gram, list[Any]]:
+    return a[0].plus(b[0], dtype), a[1] + b[1]
 
 
 @any_layout
