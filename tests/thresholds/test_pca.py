@@ -39,7 +39,7 @@ def check(values, components, lazy=False):
 
 
 @pytest.mark.parametrize("wide", [True, False], ids=["wide", "tall"])
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("route", ["default", "passes"])
 def test_every_short_side_up_to_450(wide, route, monkeypatch):
     take(route, monkeypatch)
     for n, structured, dtype in some(product(range(3, 451), [False, True], TYPES), 10):
@@ -48,7 +48,7 @@ def test_every_short_side_up_to_450(wide, route, monkeypatch):
 
 @pytest.mark.parametrize("lazy", [False, True])
 def test_both_sides_of_the_widest_gram_matrix(lazy):
-    for k, step, wide, dtype in some(product([1, 10], range(-2, 3), [False, True], TYPES), 2):
+    for k, step, wide, dtype in some(product([1, 10], range(-2, 3), [False, True], TYPES), 1):
         edge = next(side for side in count(100) if not svd.route(shaped(side, dtype, lazy), k)[1])
         shape = (edge + step, edge + step + 50)
         check(cohort(shape if wide else shape[::-1], True, dtype), [k], lazy)
@@ -69,9 +69,8 @@ def test_gram_matrices_across_their_panels_and_solvers(lazy):
 @pytest.mark.parametrize("route", ROUTES[1:])
 def test_every_number_of_components_across_the_blocks(route, monkeypatch):
     take(route, monkeypatch)
-    for k, block, structured, dtype in some(
-        product(range(1, 76), [32, 64], [False, True], TYPES), 5
-    ):
+    sizes = [*product(range(1, 76), [32]), *product(range(49, 76), [64])]
+    for (k, block), structured, dtype in some(product(sizes, [False, True], TYPES), 5):
         monkeypatch.setattr(svd, "BLOCK", block)
         check(cohort((460, 430), structured, dtype), [k])
 

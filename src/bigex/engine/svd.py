@@ -26,6 +26,7 @@ from bigex.engine.lanczos import (
 )
 from bigex.engine.reductions import reduce
 from bigex.engine.tall import Tall, holds_gram
+from bigex.engine.threads import blas_threads
 from bigex.kernels import Array
 from bigex.kernels.grams import Gram
 from bigex.kernels.projections import INNER_PRODUCTS, join_triangles, triangle
@@ -46,6 +47,8 @@ FROM_MEMORY, FROM_DISK = 20, 270
 UNCACHED = 2**33
 #: Where passes are dear, the basis restarts at this many whole blocks, if the budget allows.
 MOST_BLOCKS = 16
+#: BLAS's threads spin on into the next pass, so each must have this many values of the basis.
+BASIS_PER_THREAD = 2**25
 #: Up to this many whole blocks of columns, LAPACK is quicker on a Gram matrix than iteration.
 DENSE_BLOCKS = 8
 #: A lazy matrix is transposed for iteration if it has this many genes for each sample.
@@ -128,7 +131,8 @@ def _candidates(tall: Tall, k: int, grams: list[Gram]) -> Iterator[tuple[Ritz, G
         gram = None
         if grams or (width <= len(x) and _prefers_gram(x, k, precision)):
             gram = grams.pop() if grams else tall.gram(precision)
-            ritz = _of_gram(tall, gram, k, precision)
+            with blas_threads(budget.cores()):
+                ritz = _of_gram(tall, gram, k, precision)
         else:
             ritz = _by_passes(tall, k, precision, _block(x, k), RESOLVED[precision])[0]
         if _resolves(ritz, RESOLVED):
@@ -139,7 +143,8 @@ def _candidates(tall: Tall, k: int, grams: list[Gram]) -> Iterator[tuple[Ritz, G
 
 def _by_passes(tall: Tall, k: int, precision: Any, block: int, span: float) -> tuple[Any, ...]:
     basis = _basis(tall, k, precision, MOST_BLOCKS)
-    return lanczos(tall.times_gram, 4 * int(tall.matrix.size), basis, k, block, span)
+    with blas_threads(min(1 + basis.size // BASIS_PER_THREAD, budget.cores())):
+        return lanczos(tall.times_gram, 4 * int(tall.matrix.size), basis, k, block, span)
 
 
 def _of_gram(tall: Tall, gram: Gram, k: int, precision: Any) -> Ritz:

@@ -107,7 +107,9 @@ def _added_up(
             bands = iter_results(call.lazily(x), task_bytes(x))
         else:
             rows = max(GRAM_ROWS, budget.CACHED_BAND // row_bytes)
-            bands = map(partial(call, x), spans(even_heights(height, rows)))
+            bands = threaded(
+                partial(call, x), spans(even_heights(height, rows)), threads=1, ahead=1
+            )
         for band, note in bands:
             gram.add(band, threaded)
             notes += note

@@ -85,17 +85,17 @@ INNER_PRODUCTS = Reduction(_inner_products, operator.add, 0, whole_samples=True)
 
 @any_layout
 def centred(band: Array, left: Array, right: Array, precision: Any) -> tuple[Array, list[Any]]:
-    """The band less the outer product, rounded only after that, and no notes."""
+    """The band less the outer product, which is rounded and so must be small, and no notes."""
     shift = right if (left == 1).all() else left[:, None]
-    with np.errstate(over="ignore"):
-        return np.subtract(band, shift, out=np.empty_like(band, precision), casting="unsafe"), []
+    return band - shift.astype(precision), []
 
 
 def self_centred(band: Array, precision: Any) -> tuple[Array, list[Any]]:
     """The band less its own mean, and a note of its height, its mean and its sum of squares."""
     moments = moments_of(band)
     note = len(band), moments.mean, len(band) * moments.variance().sum()
-    return centred(band, np.ones(1), moments.mean, precision)[0], [note]
+    with np.errstate(over="ignore"):  # the caller sees the scale later
+        return np.subtract(band, moments.mean, out=np.empty_like(band, precision)), [note]
 
 
 def band_gram(prepare: Any, *arguments: Any, **shared: Any) -> tuple[Gram, list[Any]]:

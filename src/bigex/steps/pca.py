@@ -35,7 +35,8 @@ class PCA(Transformer):
     ``explained_variance_``, ``explained_variance_ratio_``, ``singular_values_``, ``mean_``,
     ``noise_variance_``, ``n_components_`` and ``n_samples_``.
 
-    ``fit`` makes one pass or two, and then works on a staged copy. Scores have the dims
+    ``fit`` reads a tall lazy matrix of few genes once, or again if the variances span more than
+    1,000-fold. It works on a staged copy of any other. Scores have the dims
     ``("sample", "component")``, with the ids ``PC1``, ``PC2`` and so on.
 
     >>> PCA(1).fit_transform([[0, 0], [3, 4], [6, 8]]).round(9) + 0
