@@ -12,7 +12,8 @@ def take(route, monkeypatch):
     if route != "default":
         monkeypatch.setattr(svd, "BLOCK", 8)
     if route == "iterated Gram matrix":
-        monkeypatch.setattr(svd, "DENSE_BLOCKS", 5)
+        monkeypatch.setattr(svd, "DENSE_BLOCKS", 20)
+        monkeypatch.setattr(svd, "WIDEST_DENSE", 0)
         monkeypatch.setattr(svd, "PRODUCTS", 10**6)
         monkeypatch.setattr(grams, "PANEL", 64)
     elif route == "passes":

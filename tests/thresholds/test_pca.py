@@ -1,6 +1,8 @@
 """PCA against a float64 SVD, across every size at which it takes another route."""
 
-from itertools import count, product
+from bisect import bisect
+from functools import partial
+from itertools import product
 
 import dask.array as da
 import numpy as np
@@ -48,22 +50,24 @@ def test_every_short_side_up_to_450(wide, route, monkeypatch):
 
 @pytest.mark.parametrize("lazy", [False, True])
 def test_both_sides_of_the_widest_gram_matrix(lazy):
-    for k, step, wide, dtype in some(product([1, 10], range(-2, 3), [False, True], TYPES), 1):
-        edge = next(side for side in count(100) if not svd.route(shaped(side, dtype, lazy), k)[1])
-        shape = (edge + step, edge + step + 50)
-        check(cohort(shape if wide else shape[::-1], True, dtype), [k], lazy)
+    def iterates(k, side):
+        shape = side + 50, side
+        x = da.zeros(shape, dtype=np.float32) if lazy else np.broadcast_to(np.float32(0), shape)
+        return not svd.route(x, k)[1]
 
-
-def shaped(side, dtype, lazy):
-    values = np.broadcast_to(dtype(0), (side + 50, side))
-    return da.zeros(values.shape, dtype=dtype, name="any") if lazy else values
+    for k, step, wide, dtype in some(product([1, 3], range(-2, 3), [False, True], TYPES), 2):
+        side = bisect(range(5000), False, lo=200, key=partial(iterates, k)) + step
+        check(cohort((side, side + 50) if wide else (side + 50, side), True, dtype), [k], lazy)
 
 
 @pytest.mark.parametrize("lazy", [False, True])
 def test_gram_matrices_across_their_panels_and_solvers(lazy):
-    sides = [*range(510, 516), *range(1023, 1027)]  # at 512, 50 components leave LAPACK too
-    for side, wide, structured, dtype in some(product(sides, *[[False, True]] * 2, TYPES), 2):
-        check(cohort((side, 1100) if wide else (1100, side), structured, dtype), [50], lazy)
+    edges = [(1, 512), (10, 768), (10, 1024)]
+    cases = [*product(edges, range(-1, 3), [False, True], TYPES)]
+    cases += product([(50, 2048)], range(2), [lazy], TYPES)
+    for (k, edge), step, wide, dtype in some(cases, 2):
+        shape = edge + step, edge + 50
+        check(cohort(shape if wide else shape[::-1], True, dtype), [k], lazy)
 
 
 @pytest.mark.parametrize("route", ROUTES[1:])

@@ -49,8 +49,9 @@ UNCACHED = 2**33
 MOST_BLOCKS = 16
 #: BLAS's threads spin on into the next pass, so each must have this many values of the basis.
 BASIS_PER_THREAD = 2**25
-#: Up to this many whole blocks of columns, LAPACK is quicker on a Gram matrix than iteration.
-DENSE_BLOCKS = 8
+#: LAPACK takes a Gram matrix of this many whole blocks and columns, as it costs little more than
+#: iteration, and one of a quarter as many blocks at any width, as it costs less.
+DENSE_BLOCKS, WIDEST_DENSE = 32, 2048
 #: A lazy matrix is transposed for iteration if it has this many genes for each sample.
 WORTH_TRANSPOSING = 12
 #: So is any wide one whose block of vectors would hold more values than this, and crowd the budget.
@@ -149,7 +150,7 @@ def _by_passes(tall: Tall, k: int, precision: Any, block: int, span: float) -> t
 
 def _of_gram(tall: Tall, gram: Gram, k: int, precision: Any) -> Ritz:
     width, whole = len(tall.right), whole_block(k)
-    if width > DENSE_BLOCKS * whole:
+    if width > max(min(DENSE_BLOCKS * whole, WIDEST_DENSE), DENSE_BLOCKS // 4 * whole):
         basis, span = _basis(tall, k, precision, LEAST_BLOCKS), RESOLVED[precision]
         return lanczos(gram.times, 2 * width**2, basis, k, min(BLOCK, whole), span)[0]
     _check_room(tall, 3 * 8 * width**2)
