@@ -123,6 +123,12 @@ def test_the_gtex_recipe(client, files, more):
     assert_array_equal(*on_both(client, lambda: fit_and_predict(X, *more)))
 
 
+def test_pca_adds_up_the_gram_matrices_of_a_tall_matrix(client):
+    X = bx.Log2().transform(bx.simulate(9000, 120, random_state=0)).chunk(sample=1000)
+    expected = np.linalg.eigvalsh(np.cov(X.values.T))[:-6:-1]
+    assert_allclose(bx.PCA(5).fit(X).explained_variance_, expected, rtol=1e-5)
+
+
 def test_variances_and_neighbours(client, files):
     X = bx.Log2().transform(bx.open(files / "cohort.zarr"))
     assert_allclose(*on_both(client, lambda: bx.PCA(9).fit(X).explained_variance_), rtol=1e-5)
