@@ -50,3 +50,8 @@ def test_the_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme]
+
+
+def test_the_api_reference_is_up_to_date():
+    printed = subprocess.check_output([sys.executable, ROOT / "scripts" / "api.py"], text=True)
+    assert printed == (ROOT / "docs" / "api.md").read_text(), "run scripts/api.py > docs/api.md"
