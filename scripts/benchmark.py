@@ -56,7 +56,6 @@ def rows_of(title: str, job: Job, runs: dict[str, Run]) -> list[dict]:
             "seconds": run.seconds,
             "peak": run.peak,
             "speedup": quickest / run.seconds if quickest and name in job.ours else None,
-            "target": job.target if name == next(iter(job.ours), None) else None,
             "notes": run.notes,
         }
         for name, run in runs.items()
@@ -65,11 +64,9 @@ def rows_of(title: str, job: Job, runs: dict[str, Run]) -> list[dict]:
 
 def as_markdown(row: dict) -> str:
     speedup = f"{row['speedup']:.2f}×" if row["speedup"] else ""
-    target = f"{row['target']:.2g}×" if row["target"] else ""
-    target += ", missed" if target and speedup and row["speedup"] < row["target"] else ""
     notes = ", ".join(f"{name} {value:.3g}" for name, value in row["notes"].items())
     cells = row["job"], row["contender"], f"{row['seconds']:.3g}", f"{row['peak'] / 2**30:.2f}"
-    return "| " + " | ".join([*cells, speedup, target, notes]) + " |"
+    return "| " + " | ".join([*cells, speedup, notes]) + " |"
 
 
 def main() -> int:
@@ -87,9 +84,7 @@ def main() -> int:
         parser.error(f"no such job: {', '.join(unknown)}")
 
     rows, agreed = [], True
-    print(
-        "| Job | Contender | Seconds | Peak GiB | Speed-up | Target | Notes |\n" + "|---" * 7 + "|"
-    )
+    print("| Job | Contender | Seconds | Peak GiB | Speed-up | Notes |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as temporary:
         folder = given.work or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)

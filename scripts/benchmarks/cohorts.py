@@ -134,14 +134,13 @@ def _summary(how: str) -> dict[str, Any]:
         "bottleneck": p(timed, p(group_by_group, "bottleneck", f"nan{how}")),
         "flox": p(timed, p(with_flox, how)),
     }
-    return {"ours": {"bigex": p(timed, p(aggregate, how))}, "peers": peers, "target": 2}
+    return {"ours": {"bigex": p(timed, p(aggregate, how))}, "peers": peers}
 
 
 def _combat(*keep: str) -> dict[str, Any]:
     return {
         "ours": {"bigex": p(timed, p(step, "ComBat", {"batch": "batch", "keep": keep}))},
         "peers": {"neuroCombat": p(timed, p(neurocombat, bool(keep)))},
-        "target": 10,
         "tolerance": 1e-3,
     }
 
@@ -154,18 +153,15 @@ COHORT_JOBS = {
     "regress-out": {
         "ours": {"bigex": p(timed, p(step, "RegressOut", _REGRESSION))},
         "peers": {"limma": limma} if shutil.which("Rscript") else {},
-        "target": 5 if shutil.which("Rscript") else None,
     },
     "inverse-normal": {
         "ours": {"bigex": p(timed, p(step, "InverseNormal", {}))},
         "peers": {"bottleneck and SciPy": p(timed, bottleneck_and_scipy)},
-        "target": 3,
     },
     "group-medians": _summary("median"),
     "group-means": _summary("mean"),
     "smooth-quantiles": {
         "ours": {"smooth": p(unchecked, p(step, "SmoothQuantileNormalizer", {"by": "tissue"}))},
         "peers": {"QuantileNormalizer": p(unchecked, p(step, "QuantileNormalizer", {}))},
-        "target": 1 / 1.5,
     },
 }

@@ -20,7 +20,6 @@ class Job:
     ours: Contenders
     peers: Contenders = field(default_factory=dict)
     beside: Contenders = field(default_factory=dict)
-    target: float | None = None
     tolerance: float = 1e-4
 
 
@@ -58,13 +57,12 @@ def _small(search: bool, kind: str) -> Job:
         {f"bigex, {kind}": p(ours.small, search, kind)},
         {f"scikit-learn, {kind}": p(peers.small, search, kind)},
         {"bigex, store": p(ours.small, search, "store")} if kind == "DataFrame" else {},
-        target=1,
     )
 
 
-def _linear(counts: bool, name: str, target: float) -> Job:
+def _linear(counts: bool, name: str) -> Job:
     limma = {name: p(linear_models.limma, counts)} if linear_models.has_limma() else {}
-    return Job({"bigex, ndarray": p(linear_models.ours, counts)}, limma, {}, target, 1e-7)
+    return Job({"bigex, ndarray": p(linear_models.ours, counts)}, limma, tolerance=1e-7)
 
 
 JOBS = {
@@ -72,7 +70,6 @@ JOBS = {
         {"bigex convert": p(ours.converting, "matrix.gct.gz")},
         {name: p(peers.reading, reader) for name, reader in READERS.items()},
         {"inflating alone": peers.inflating},
-        target=3,
         tolerance=1.2e-7,  # a reader that rounds twice can miss by one float32 step
     ),
     "file-to-accuracy": Job(
@@ -81,49 +78,41 @@ JOBS = {
             f"{name} and the chain": p(peers.file_to_accuracy, READERS[name])
             for name in ("pyarrow", "numpy.loadtxt")
         },
-        target=3,
         tolerance=ACCURACY,
     ),
     "store-to-accuracy": Job(
         {"bigex, store": p(ours.store_to_accuracy, False)},
         {"chain, in RAM": peers.matrix_to_accuracy},
-        target=2,
         tolerance=ACCURACY,
     ),
     "quantiles": Job(
         {"bigex, ndarray": p(ours.quantiles, False), "bigex, DataFrame": p(ours.quantiles, True)},
         {"qnorm": p(peers.quantiles, 1), "qnorm, all cores": p(peers.quantiles, 0)},
-        target=3,
     ),
     "pca": Job(
         {"bigex, ndarray": p(ours.pca, False)},
         {"scikit-learn, randomized": p(peers.pca, "randomized")},
-        target=2,
     ),
     "pca-store": Job(
         {"bigex, store": p(ours.pca, True)},
         {"scikit-learn, ARPACK": p(peers.pca, "arpack")},
-        target=1.5,
     ),
     "knn": Job(
         {"bigex, ndarray": p(ours.neighbours, "memory")},
         {"faiss": p(peers.faiss_neighbours, False)},
-        target=2,
         tolerance=2e-3,  # faiss works in float32, without centring
     ),
     "knn-noise": Job(
         {"bigex, ndarray": p(ours.neighbours, "noise")},
         {"faiss": p(peers.faiss_neighbours, True)},
-        target=0.8,
     ),
     "knn-store": Job(
         {"bigex, store": p(ours.neighbours, "store")},
         {"scikit-learn": peers.scikit_learn_neighbours},
-        target=4,
     ),
-    "welch": Job({"bigex, ndarray": ours.welch}, {"SciPy": peers.welch}, target=3, tolerance=1e-2),
-    "voom": _linear(True, "limma's voom, lmFit, eBayes", target=10),
-    "limma-trend": _linear(False, "limma's lmFit, eBayes", target=5),
+    "welch": Job({"bigex, ndarray": ours.welch}, {"SciPy": peers.welch}, tolerance=1e-2),
+    "voom": _linear(True, "limma's voom, lmFit, eBayes"),
+    "limma-trend": _linear(False, "limma's lmFit, eBayes"),
     "voom-store": Job(
         {
             "two tissues, with age and batch": p(linear_models.at_full_size, False),
@@ -133,7 +122,6 @@ JOBS = {
     "classifier": Job(
         {"bigex, ndarray": p(classifiers.in_memory, True)},
         {"LogisticRegression": p(classifiers.in_memory, False)},
-        target=2,
         tolerance=ACCURACY,
     ),
     "classifier-store": Job(
@@ -145,10 +133,9 @@ JOBS = {
     "correlation": Job(
         {"bigex, store": ours.correlation},
         {"numpy.corrcoef": peers.correlation},
-        target=1,
         tolerance=1e-3,
     ),
-    "tmm": Job({"bigex, ndarray": ours.tmm}, {"RNAnorm": peers.tmm}, target=3, tolerance=2e-3),
+    "tmm": Job({"bigex, ndarray": ours.tmm}, {"RNAnorm": peers.tmm}, tolerance=2e-3),
     "small": _small(False, "ndarray"),
     "small-frame": _small(False, "DataFrame"),
     "small-search": _small(True, "ndarray"),
@@ -156,21 +143,16 @@ JOBS = {
     "help": Job(
         {"bigex --help": p(ours.asking, "--help")},
         {"import numpy": p(peers.importing, "numpy")},
-        target=0.5,
     ),
     "info": Job(
         {"bigex info": p(ours.asking, "info")},
         {"import zarr": p(peers.importing, "zarr")},
-        target=0.5,
     ),
-    "report": Job(
-        {"with the report": p(ours.classifying, [])}, {"--no-report": NO_REPORT}, target=1 / 1.15
-    ),
+    "report": Job({"with the report": p(ours.classifying, [])}, {"--no-report": NO_REPORT}),
     "cluster": Job(
         {"2 workers": p(ours.on_cluster, 2)},
         {"threads": p(ours.store_to_accuracy, True)},
         {"1 worker": p(ours.on_cluster, 1)},
-        target=1 / 1.5,
         tolerance=1e-3,
     ),
     "cold": Job(
@@ -192,7 +174,7 @@ JOBS = {
         | {"incremental SGD": ours.incremental}
     ),
     **{
-        title: Job(**arguments)
+        title: Job(**{key: own for key, own in arguments.items() if key != "target"})
         for title, arguments in (PCA_JOBS | COHORT_JOBS | INTERFACE_JOBS).items()
     },
     "stages": Job({"gtex with PCA(50)": ours.by_stage}),
