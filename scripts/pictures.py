@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,19 @@ def faulty_cohort() -> xr.DataArray:
     return X.drop_vars(["family", "donor"]).assign_coords(gene=genes, sex=sex)
 
 
+def draw_tutorial() -> None:
+    text = (IMAGES.parent / "tutorial.md").read_text()
+    names: dict[str, object] = {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.S | re.M):
+            if language == "sh":
+                subprocess.run(["sh", "-ec", code], check=True)
+            else:
+                exec(code, names)
+        for picture in Path().glob("*.png"):
+            save(picture.stem, picture.read_bytes())
+
+
 def photograph(name: str, command: str, hidden: str, X: xr.DataArray | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         if X is not None:
@@ -88,6 +102,7 @@ def photograph(name: str, command: str, hidden: str, X: xr.DataArray | None = No
 
 if __name__ == "__main__":
     draw_plots()
+    draw_tutorial()
     bx.plot.qc(cohort := faulty_cohort(), "tissue")
     save_figure("qc")
     bx.plot.heatmap(cohort, 30, annotations=["tissue", "sex"])
