@@ -12,6 +12,7 @@ from bigex.errors import BigexError
 from bigex.store.location import Location
 
 _BUFFER_BYTES = 2**16
+_INFLATED_AT_ONCE = 2**17
 _LONGEST_BGZF_BLOCK = 2**16
 #: The start of a block of BGZF, with the block's length less one.
 _BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\x00BC\x02\x00(..)", re.DOTALL)
@@ -89,9 +90,13 @@ class Stream:
         with self._explained():
             return self._content.read(size)
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: memoryview) -> int:
+        """A decompressor makes a copy of what is asked for, which should stay in the cache."""
+        step, filled = _INFLATED_AT_ONCE if self.is_compressed else len(buffer), 0
         with self._explained():
-            return int(cast("Any", self._content).readinto(buffer))
+            while size := cast("Any", self._content).readinto(buffer[filled : filled + step]):
+                filled += size
+        return filled
 
     def readline(self, size: int) -> bytes:
         with self._explained():

@@ -56,7 +56,7 @@ def byte(text: Text, at: int) -> int:
 
 
 @scanning_kernel
-def _append_digits(text: Text, at: int, number: uint64) -> tuple[uint64, int]:
+def append_digits(text: Text, at: int, number: uint64) -> tuple[uint64, int]:
     """Append a run of digits to a number, which wraps around if they are too many."""
     while True:
         byte(text, at + 7)  # compiles to nothing, unless bounds checking is on
@@ -125,10 +125,10 @@ def read_decimal(text: Text, at: int, point: int, double: bool) -> tuple[float, 
     """Read a number, and give where it ends. The value is NaN if it is in doubt or no number."""
     negative = byte(text, at) == _MINUS
     start = at + (negative | (byte(text, at) == _PLUS))
-    number, at = _append_digits(text, start, uint64(0))
+    number, at = append_digits(text, start, uint64(0))
     digits, power, dropped = at - start, 0, 0
     if byte(text, at) == point:
-        number, stop = _append_digits(text, at + 1, number)
+        number, stop = append_digits(text, at + 1, number)
         power, at = at + 1 - stop, stop
         digits -= power
     if digits == 0:
@@ -139,7 +139,7 @@ def read_decimal(text: Text, at: int, point: int, double: bool) -> tuple[float, 
     if byte(text, at) == _SMALL_E or byte(text, at) == _CAPITAL_E:
         sign = byte(text, at + 1)
         start = at + 1 + ((sign == _MINUS) | (sign == _PLUS))
-        exponent, at = _append_digits(text, start, uint64(0))
+        exponent, at = append_digits(text, start, uint64(0))
         if not 0 < at - start < 10:
             return np.nan, at
         power += int(np.int64(exponent)) * (-1 if sign == _MINUS else 1)

@@ -4,10 +4,10 @@ import numpy as np
 from numpy import uint64
 
 from bigex.kernels import Array, Text
-from bigex.kernels.decimals import PADDING, byte, read_decimal
+from bigex.kernels.decimals import PADDING, append_digits, byte, read_decimal
 from bigex.kernels.jit import kernel, scanning_kernel
 
-_NEWLINE, _RETURN, _SPACE, _TAB, _POINT, _ZERO, _NINE = b"\n\r \t.09"
+_NEWLINE, _RETURN, _SPACE, _TAB, _POINT = b"\n\r \t."
 _PADDED = len(PADDING)
 _MOST_DIGITS = 10
 #: Float32 holds every whole number of this many digits.
@@ -23,11 +23,8 @@ def _skip_blanks(text: Text, at: int) -> int:
 
 @scanning_kernel
 def read_whole(text: Text, at: int) -> tuple[int, int]:
-    number = 0
-    while _ZERO <= byte(text, at) <= _NINE:
-        number = 10 * number + (byte(text, at) - _ZERO)
-        at += 1
-    return number, at
+    number, end = append_digits(text, at, uint64(0))
+    return int(np.int64(number)), end
 
 
 @scanning_kernel
