@@ -147,6 +147,7 @@ GENES = pd.DataFrame({"gene_id": A.columns, "symbol": symbols(A)})
         GENES.to_csv(index=False, header=False, sep=";", lineterminator="\r\n"),
         GENES.to_csv(index=False),
         GENES.to_csv(),
+        GENES.set_axis(["gene expression", *TYPES[:1] * 3, ""]).to_csv(header=False),
         "\ufeff" + GENES.to_csv(index=False, header=False, sep="\t") + "\t\n\n",
         '"V1" "V2"\n' + GENES.set_axis(list("12345")).to_csv(header=False, sep=" ", quoting=1),
     ],

@@ -23,7 +23,7 @@ def lists_types(column: pd.Series) -> bool:
 def of_one_type(source: Indexed, request: Request) -> Indexed:
     """The genes, or the type of feature that ``request.layer`` names."""
     (samples, features), where = source.labels(), source.origin["source"]
-    types = features.get(FEATURE_TYPE, pd.Series(GENES, features.index)).fillna("")
+    types = features.get(FEATURE_TYPE, pd.Series(GENES, features.index)).fillna(GENES)
     offered = {_loosely(kind): kind for kind in types.unique()}
     if request.layer and _loosely(request.layer) == ALL:
         return source
@@ -34,7 +34,7 @@ def of_one_type(source: Indexed, request: Request) -> Indexed:
             f"{where} has no features of the type {wanted!r}, so pass another with "
             f"{option('layer', 'TYPE')}. {advice}"
         )
-    kept = (types == offered[_loosely(wanted)]).to_numpy()
+    kept = types.isin([own for own in types.unique() if _loosely(own) == _loosely(wanted)]).to_numpy()
     if _loosely(wanted) != _loosely(GENES):
         source.notes.append(f"The features that are read are no genes, but {wanted!r}.")
     if kept.all():

@@ -31,7 +31,7 @@ _GENE_IDS = {
     "transcripts": ("transcripts", "ensembl_transcript_id", "ensembl_id"),
 }
 #: A million samples come with gigabytes of protocols. These have the first claim to the room.
-_FIRST = ("series_id", "source_name_ch1", "title", "characteristics_ch1")
+_FIRST = ("series_id", "source_name_ch1", "characteristics_ch1", "title")
 _LONGEST_COLUMN = limits.LABEL_BYTES // 2
 _BYTES_LITERAL = re.compile(r"b'(.*)'")
 

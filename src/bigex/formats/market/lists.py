@@ -54,6 +54,8 @@ class Lines:
             names, columns = [own[0] for own in columns], [own[1:] for own in columns]
         if len(columns) > 1 and _counts_rows(columns[0]) and any(names) and not names[0]:
             names, columns = names[1:], columns[1:]
+        if axis == "gene" and len(columns) > 1 and lists_types(pd.Series(columns[0])):
+            names, columns = [*names[1:], names[0]], [*columns[1:], columns[0]]
         names = ["" if _STOCK_HEADING.fullmatch(name) else name for name in names]
         names = _usual_names(names, columns) if axis == "gene" else names
         named = [name or f"column_{at + 1}" for at, name in enumerate(names)]
