@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import warnings
 from contextlib import contextmanager
 from functools import partial
 from unittest import mock
@@ -160,7 +161,7 @@ def h5ad(path, frame, layout=sparse.csr_matrix, **how):
 def in_zarr(path, data, version=3):
     import zarr
 
-    with anndata.settings.override(zarr_write_format=version, auto_shard_zarr_v3=False):
+    with warnings.catch_warnings(action="ignore"):  # of defaults that anndata is changing
         group = zarr.open_group(path, mode="w", zarr_format=version)
         anndata.io.write_elem(group, "/", data)
     return path

@@ -95,6 +95,7 @@ def test_a_file_that_differs_anywhere_is_never_misread(tmp_path, tool, seed):
     first, other = map(locate, write(tmp_path, {"a": sample(tool, 0)[0], "b": ""}))
     genes = (full := read_sample(first, request)).state.row_labels()
     template = Template.of(first, full, skipped := ["length"] * (tool == "RSEM"))
+    compared = ~genes.columns.isin(skipped)
     for text in [(own := sample(tool, 1)[0]), *(changed(own, random) for _ in range(40))]:
         write(tmp_path, {"b": text})
         try:
@@ -106,9 +107,16 @@ def test_a_file_that_differs_anywhere_is_never_misread(tmp_path, tool, seed):
         assert quick or text != own
         if quick:
             full = read_sample(other, request)
-            np.testing.assert_array_equal(quick.values, full.values, err_msg=repr(text))
-            assert (quick.column, quick.summaries) == (full.column, full.summaries)
-            assert full.state.row_labels().drop(columns=skipped).equals(genes.drop(columns=skipped))
+            labels = full.state.row_labels()
+            # In full, a first row without a value is a header, and its gene is then missing too.
+            lost = int(np.isnan(quick.values[0]) and len(labels) < len(genes))
+            np.testing.assert_array_equal(quick.values[lost:], full.values, err_msg=repr(text))
+            assert quick.summaries == full.summaries
+            assert lost or quick.column == full.column
+            assert labels.index.equals(genes.index[lost:])
+            # The first file's headings name the annotations and decide their types either way.
+            ours, theirs = (own.to_numpy().astype(str)[:, compared] for own in (genes, labels))
+            assert ours[lost:].tolist() == theirs.tolist()
 
 
 def test_files_that_differ_are_merged_by_id(tmp_path):
