@@ -79,7 +79,9 @@ def write_tenx(path: Path, shape: Shape) -> None:
 def write_dense(is_loom: bool, path: Path, shape: Shape) -> None:
     import h5py
 
-    values = counts(shape, -3.2, 1.6).astype("f4") if is_loom else counts(shape, 0.5, 4).astype("u4")
+    values = (
+        counts(shape, -3.2, 1.6).astype("f4") if is_loom else counts(shape, 0.5, 4).astype("u4")
+    )
     names = ("matrix", "col_attrs/CellID", "row_attrs/Gene")
     if not is_loom:
         names = ("data/expression", "meta/samples/geo_accession", "meta/genes/ensembl_gene")

@@ -34,7 +34,9 @@ def of_one_type(source: Indexed, request: Request) -> Indexed:
             f"{where} has no features of the type {wanted!r}, so pass another with "
             f"{option('layer', 'TYPE')}. {advice}"
         )
-    kept = types.isin([own for own in types.unique() if _loosely(own) == _loosely(wanted)]).to_numpy()
+    kept = types.isin(
+        [own for own in types.unique() if _loosely(own) == _loosely(wanted)]
+    ).to_numpy()
     if _loosely(wanted) != _loosely(GENES):
         source.notes.append(f"The features that are read are no genes, but {wanted!r}.")
     if kept.all():
