@@ -26,13 +26,13 @@ from bigex.steps.pca import PCA
 from bigex.steps.tables import table_of
 
 #: Genes are chosen on a pilot of this many values, drawn at random from the samples.
-PILOT_VALUES, LEAST_PILOT = 2**23, 16
+PILOT_VALUES, LEAST_PILOT = 2**22, 16
 #: A gene is expressed if this share of the pilot has ``READS`` of it. Other values must reach
 #: ``OF_THE_MEAN`` of the mean gene's, which is 1 per million among 20,000 genes.
 PREVALENCE, READS, OF_THE_MEAN = 0.2, 10, 1 / 50
 #: The panel has as many expressed genes as make this many values, and at least so many.
-PANEL_VALUES, LEAST_PANEL = 2**24, 2000
-LEAST_ABUNDANT, MOST_ABUNDANT = 64, 1000
+PANEL_VALUES, LEAST_PANEL = 2**23, 2000
+ABUNDANT_VALUES, LEAST_ABUNDANT, MOST_ABUNDANT = 2**24, 64, 1000
 #: The components are fitted on a random set of at most this many samples.
 COMPONENTS, MOST_FITTED = 6, 1000
 #: The sketch has this many leading components, and this many random axes for all the rest.
@@ -169,7 +169,7 @@ def _choose_panel(data: Labelled, scale: Scale, allowed: Array) -> Panel:
 
     # The lower quartile prefers genes that every kind of sample has much of.
     levels = np.partition(amounts[:, genes].T, len(rows) // 4)[:, len(rows) // 4]
-    most = np.clip(PANEL_VALUES // n_samples, LEAST_ABUNDANT, MOST_ABUNDANT)
+    most = np.clip(ABUNDANT_VALUES // n_samples, LEAST_ABUNDANT, MOST_ABUNDANT)
     abundant = genes[np.argsort(-levels, kind="stable")[:most]]
     genes = genes[at_random(len(genes), max(PANEL_VALUES // n_samples, LEAST_PANEL))]
     means = np.nanmean(panel.logs(pilot[:, genes], totals), 0, float)
