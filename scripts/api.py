@@ -11,7 +11,7 @@ import bigex as bx
 INTRODUCTION = """# API reference
 
 `scripts/api.py` makes this page from the docstrings, and `help(bx.PCA)` shows one with its example.
-Every step has scikit-learn's methods, and keeps [these promises](steps.md#what-all-steps-promise)."""
+Each step has scikit-learn's methods and keeps [these promises](steps.md#what-all-steps-promise)."""
 #: Each heading, and the modules whose names stand under it. The first that fits takes a name.
 SECTIONS = {
     "Files and settings": r"conversion|formats|store|options|errors",
