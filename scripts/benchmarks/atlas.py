@@ -4,11 +4,12 @@ Each contender is written as its users would write it, and runs in this process 
 """
 
 import logging
+import math
 import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from benchmarks.processes import own_peak
 LEAST_SHARE, GENES, COMPONENTS, NEIGHBOURS, TEST_SHARE = 0.001, 2000, 50, 15, 0.25
 #: The rows of a sparse block on Dask, which then takes about 80 MB.
 DASK_ROWS = 5000
+FEW = 1000
 
 
 class Stages:
@@ -94,26 +96,33 @@ def with_bigex(file: Path, stage: Stages) -> dict[str, Any]:
 
 
 def with_scanpy(file: Path, stage: Stages) -> dict[str, Any]:
-    """On Dask if there are workers. Its neighbours are approximate, and compiled beforehand."""
-    import anndata
-    import h5py
+    """On Dask if there are workers. It first compiles its kernels on a few cells, untimed."""
     import scanpy as sc
-    from sklearn.linear_model import RidgeClassifier
-    from sklearn.model_selection import train_test_split
 
     sc.settings.n_jobs = -1
-    few = anndata.AnnData(np.random.default_rng(0).random((10_000, COMPONENTS), np.float32))
-    sc.pp.neighbors(few, NEIGHBOURS, use_rep="X")
+    few = _on_dask(file, FEW // 4)[:FEW].copy()
+    _scanpy_stages(few if stage.client else few.to_memory(), nullcontext)
     with stage("Convert"):
-        if stage.client:
-            with h5py.File(file) as held:
-                tables = {name: anndata.io.read_elem(held[name]) for name in ("obs", "var")}
-                lazy = anndata.experimental.read_elem_lazy(held["X"], (DASK_ROWS, -1))
-            cells = anndata.AnnData(lazy, **tables)
-        else:
-            cells = sc.read_h5ad(file)
+        cells = _on_dask(file, DASK_ROWS) if stage.client else sc.read_h5ad(file)
+    return _scanpy_stages(cells, stage)
+
+
+def _on_dask(file: Path, rows: int) -> Any:
+    import anndata
+    import h5py
+
+    with h5py.File(file) as held:
+        tables = {name: anndata.io.read_elem(held[name]) for name in ("obs", "var")}
+        return anndata.AnnData(anndata.experimental.read_elem_lazy(held["X"], (rows, -1)), **tables)
+
+
+def _scanpy_stages(cells: Any, stage: Any) -> dict[str, Any]:
+    import scanpy as sc
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import train_test_split
+
     with stage("Filter genes"):
-        sc.pp.filter_genes(cells, min_cells=int(LEAST_SHARE * len(cells)))
+        sc.pp.filter_genes(cells, min_cells=math.ceil(LEAST_SHARE * len(cells)))
     with stage("Normalize"):
         sc.pp.normalize_total(cells, target_sum=1e4)
     with stage("Log"):
@@ -124,11 +133,12 @@ def with_scanpy(file: Path, stage: Stages) -> dict[str, Any]:
         sc.pp.pca(cells, COMPONENTS, svd_solver="covariance_eigh")
         scores = cells.obsm["X_pca"] = np.asarray(cells.obsm["X_pca"])
     with stage("Neighbour graph"):
-        sc.pp.neighbors(cells, NEIGHBOURS + 1, use_rep="X_pca")  # it counts the cell itself
+        # Its default for large data, which is approximate. It counts the cell itself as one.
+        sc.pp.neighbors(cells, NEIGHBOURS + 1, use_rep="X_pca", transformer="pynndescent")
     with stage("Classifier"):
         types = cells.obs["cell_type"].to_numpy()
         train, test = train_test_split(np.arange(len(types)), test_size=TEST_SHARE, random_state=0)
-        model = RidgeClassifier().fit(scores[train], types[train])
+        model = LogisticRegression().fit(scores[train], types[train])
         accuracy = model.score(scores[test], types[test])
     return _quality(cells.obsp["distances"], types, accuracy)
 
