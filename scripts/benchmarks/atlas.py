@@ -120,6 +120,8 @@ def _scanpy_stages(cells: Any, stage: Any) -> dict[str, Any]:
     import scanpy as sc
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import train_test_split
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
 
     with stage("Filter genes"):
         sc.pp.filter_genes(cells, min_cells=math.ceil(LEAST_SHARE * len(cells)))
@@ -133,12 +135,13 @@ def _scanpy_stages(cells: Any, stage: Any) -> dict[str, Any]:
         sc.pp.pca(cells, COMPONENTS, svd_solver="covariance_eigh")
         scores = cells.obsm["X_pca"] = np.asarray(cells.obsm["X_pca"])
     with stage("Neighbour graph"):
-        # Its default for large data, which is approximate. It counts the cell itself as one.
-        sc.pp.neighbors(cells, NEIGHBOURS + 1, use_rep="X_pca", transformer="pynndescent")
+        # Its default for large data, which is approximate.
+        sc.pp.neighbors(cells, NEIGHBOURS, use_rep="X_pca", transformer="pynndescent")
     with stage("Classifier"):
         types = cells.obs["cell_type"].to_numpy()
         train, test = train_test_split(np.arange(len(types)), test_size=TEST_SHARE, random_state=0)
-        model = LogisticRegression().fit(scores[train], types[train])
+        model = make_pipeline(StandardScaler(), LogisticRegression())
+        model.fit(scores[train], types[train])
         accuracy = model.score(scores[test], types[test])
     return _quality(cells.obsp["distances"], types, accuracy)
 
@@ -165,6 +168,7 @@ def two_workers(folder: Path, memory: str) -> Iterator[Any]:
 
 
 def _quality(graph: Any, types: np.ndarray, accuracy: float) -> dict[str, float]:
+    graph.eliminate_zeros()  # scanpy lists each cell as its own neighbour
     codes = np.unique(types.astype(str), return_inverse=True)[1].astype(np.int8)
     alike = np.repeat(codes, np.diff(graph.indptr)) == codes[graph.indices]
     return {
