@@ -2,7 +2,6 @@
 pattern, and only the calls for one file do not."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from glob import has_magic
 from typing import Any
 
@@ -30,5 +29,7 @@ def copy(fs: Any, sources: Sequence[str], targets: Sequence[str]) -> None:
 
 
 def _each(fs: Any, call: Callable[..., object], *arguments: Sequence[str]) -> None:
+    from concurrent.futures import ThreadPoolExecutor  # `bigex info` does without it
+
     with ThreadPoolExecutor(REQUESTS_AT_ONCE if fs.async_impl else 1) as pool:
         list(pool.map(call, *arguments))
