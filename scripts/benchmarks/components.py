@@ -28,6 +28,7 @@ def timed(ours: bool, k: int, name: str, inputs: Inputs, run: Run) -> None:
 
     import bigex as bx
 
+    bx.set_options(progress=False)
     model = bx.PCA(k) if ours else PCA(k, svd_solver="randomized", copy=False, random_state=0)
     X = matrix(name, inputs)
     model.fit(X[:400, :500].copy())
