@@ -7,6 +7,7 @@ direction has the scale 0.
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from bigex.kernels import Array
 from bigex.kernels.jit import Function, kernel, summing_kernel
 
 Frame = tuple[float, float]
+Four = tuple[Any, ...]
 
 #: Genes in one float32 product. It bounds the rounding error, and the product stays in cache.
 CHUNK = 1024
@@ -25,6 +27,7 @@ RIGHT_ANGLE = 2**0.5
 TINY = 1e-30
 #: Gaps whose squares underflow or overflow are summed again, multiplied or divided by this.
 _ZOOM, _LEAST_SQUARES = 2.0**600, 2.0**-900
+_ZEROS: Four = (np.float32(0),) * GROUP
 _SMALLEST = float(np.finfo(np.float64).smallest_normal)
 
 
@@ -86,30 +89,45 @@ def add_squares(chunk: Array, total: Array) -> None:
 
 @summing_kernel
 def add_some_gaps(
-    a: Array, groups: Array, b: Array, starts: Array, partners: Array, gaps: Array
+    a: Array, groups: Array, b: Array, starts: Array, partners: Array, enough: Array, gaps: Array
 ) -> None:
     """Add to ``gaps`` the squared distance of each group of four rows of ``a`` from its partners.
 
     Group g has the partners ``b[partners[starts[g]:starts[g + 1]]]``. ``gaps`` has a row for each
-    entry of ``partners`` and one to spare, and a column for each member of the group.
+    entry of ``partners`` and one to spare, and a column for each member of the group. A sum may
+    stop early, once it is above ``enough[g]``.
     """
+    live = np.empty(len(b) + 2, np.intp)
     for first in range(0, a.shape[1], CHUNK):
         genes = slice(first, first + CHUNK)
         for group, rows in enumerate(groups):
+            n = 0
+            for p in range(starts[group], starts[group + 1]):
+                live[n], is_open = p, False
+                for member in range(GROUP):
+                    is_open |= gaps[p, member] <= enough[group, member]
+                n += is_open
+            live[n] = live[n + 1] = -1
             a0, a1 = a[rows[0]][genes], a[rows[1]][genes]
             a2, a3 = a[rows[2]][genes], a[rows[3]][genes]
-            for p in range(starts[group], starts[group + 1], 2):
-                q = p + 1 if p + 1 < starts[group + 1] else -1
-                bp, bq = b[partners[p]][genes], b[partners[q]][genes]
-                p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = np.float32(0)
+            for step in range(0, n, 3):
+                p, q, r = live[step], live[step + 1], live[step + 2]
+                bp, bq, br = b[partners[p]][genes], b[partners[q]][genes], b[partners[r]][genes]
+                to_p = to_q = to_r = _ZEROS
                 for j in range(len(bp)):
-                    p0, q0 = p0 + np.square(a0[j] - bp[j]), q0 + np.square(a0[j] - bq[j])
-                    p1, q1 = p1 + np.square(a1[j] - bp[j]), q1 + np.square(a1[j] - bq[j])
-                    p2, q2 = p2 + np.square(a2[j] - bp[j]), q2 + np.square(a2[j] - bq[j])
-                    p3, q3 = p3 + np.square(a3[j] - bp[j]), q3 + np.square(a3[j] - bq[j])
-                for member, (to_p, to_q) in enumerate(((p0, q0), (p1, q1), (p2, q2), (p3, q3))):
-                    gaps[p, member] += to_p
-                    gaps[q, member] += to_q
+                    four = a0[j], a1[j], a2[j], a3[j]
+                    to_p, to_q = _add_gaps(to_p, four, bp[j]), _add_gaps(to_q, four, bq[j])
+                    to_r = _add_gaps(to_r, four, br[j])
+                for member in range(GROUP):
+                    gaps[p, member] += to_p[member]
+                    gaps[q, member] += to_q[member]
+                    gaps[r, member] += to_r[member]
+
+
+@summing_kernel
+def _add_gaps(sums: Four, four: Four, value: float) -> Four:
+    a, b, c, d = four[0] - value, four[1] - value, four[2] - value, four[3] - value
+    return sums[0] + a * a, sums[1] + b * b, sums[2] + c * c, sums[3] + d * d
 
 
 @kernel

@@ -142,12 +142,16 @@ class Search(Nearest):
         """Each group's squared distances from the columns that it wants, summed in float32."""
         starts, partners = np.append(0, wanted.sum(1).cumsum()), np.nonzero(wanted)[1].copy()
         gaps = np.zeros((len(partners) + 1, GROUP))
+        # Part of a sum is a lower bound too. This much is still too far after rounding.
+        enough = (
+            self.best[groups, -1] ** 2 * 1.001 + 2.0**-17 * self.queries[groups, SQUARES] + 2 * TINY
+        )
         if self.metric == "euclidean" and self.band.dtype == tile.dtype == np.float32:
-            add_some_gaps(self.band, groups, tile, starts, columns[partners], gaps)
+            add_some_gaps(self.band, groups, tile, starts, columns[partners], enough, gaps)
         else:
             in_order = np.arange(groups.size).reshape(groups.shape)
             for a, b in self._chunks(groups.ravel(), tile, training, columns):
-                add_some_gaps(a, in_order, b, starts, partners, gaps)
+                add_some_gaps(a, in_order, b, starts, partners, enough, gaps)
         return gaps[:-1]
 
     def _chunks(
