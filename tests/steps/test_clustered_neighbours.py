@@ -41,15 +41,13 @@ def test_most_clusters_are_skipped(cells, monkeypatch):
     queries = values[types == 7] + 0.1
     expected = step.kneighbors(queries)[1]
 
-    def with_decoys(points, own, homes, first, others, towards, index, kept, exact):
+    def with_decoys(points, own, route, index, kept, exact):
         panels = index.panels.copy()
         for cluster in range(len(index.walls)):
             first_row = index.details[index.starts[cluster] * clustered_search.PANEL, -1]
             if types[int(first_row)] != 7:
                 panels[index.starts[cluster] : index.starts[cluster + 1], -1] -= 1e6
-        search(
-            points, own, homes, first, others, towards, index._replace(panels=panels), kept, exact
-        )
+        search(points, own, route, index._replace(panels=panels), kept, exact)
 
     monkeypatch.setattr(clustered_search, "_search", with_decoys)
     assert (step.kneighbors(queries)[1] == expected).all(1).mean() > 0.9
@@ -73,4 +71,4 @@ def test_bad_values_are_refused_by_name(cells, bands, value, word, metric):
     values[9000, 3] = value
     for use, first in ((step.kneighbors_graph, 8990), (step.fit, 0)):
         with pytest.raises(bx.BigexError, match=f"'g3' is {word}.* sample 's9000'"):
-            use(labelled(values)[first:])
+            use(labelled(values, (3000, -1))[first:])

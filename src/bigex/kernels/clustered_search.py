@@ -15,10 +15,21 @@ from bigex.kernels.clusters import PANEL, ROW, SLACK, Index, Points, Space
 from bigex.kernels.distances import framed_distance
 from bigex.kernels.jit import kernel, scanning_kernel
 from bigex.kernels.lanes import LANES, first_at_most, load, multiply_add, store
-from bigex.kernels.nearest import Nearest, keep_if_nearer
+from bigex.kernels.nearest import NOBODY, Nearest, keep_if_nearer
 
 #: Similar queries that meet a panel while it is in the fastest cache.
 PARTY = 256
+
+
+class Route(NamedTuple):
+    """The queries ``starts[h] : starts[h + 1]`` have the home ``homes[h]``. After their homes they
+    go through ``others``. For a query q of home a, (b − a) · q is at most ``towards[b, q]``.
+    """
+
+    homes: Array
+    starts: Array
+    others: Array
+    towards: Array
 
 
 class Candidates(NamedTuple):
@@ -46,46 +57,41 @@ class Exact(NamedTuple):
 
 
 class ClusteredSearch(Nearest):
-    """It is shown each band with its ``Index``. With two passes the first is for the homes alone,
-    as the first band may hold nothing near a query.
+    """It is shown each band with its ``Index``, in two passes.
+
+    Where samples are sorted by type, the first bands may hold nothing near a query, and so nothing
+    by which to skip. The query then puts them off until the second pass.
     """
 
-    def __init__(
-        self, band: Array, own: Array, *, k: int, space: Space, centres: Array, last_pass: int
-    ) -> None:
+    def __init__(self, band: Array, own: Array, *, k: int, space: Space, centres: Array) -> None:
         super().__init__(band, own, k, space.metric)
-        self.space, self.centres, self.last_pass = space, centres, last_pass
-        self.homes = space.homes(band, centres)
+        self.space, self.centres, self.homes = space, centres, space.homes(band, centres)
+        #: For each query, the first training sample of the bands that it has not put off.
+        self.met_from = np.full(len(band), NOBODY)
 
     def update(self, tile: tuple[Array, ...], rows: slice, pass_: int) -> None:
         training, index = tile[0], Index(*tile[1:])
         # A retried task must find the state as it was, and one that was sent is read-only.
-        best, found = self.best.copy(), self.found.copy()
-        order = self.homes.argsort(kind="stable")
-        for party in np.array_split(order, -(-len(order) // PARTY)):
-            points, zoom = self.space.points(queries := self.band[party]), self.space.zoom
-            so_far = best[party], found[party]
-            exact = Exact(queries, points.frames, training, rows.start, zoom, *so_far)
-            route = self._route(points, self.homes[party], index, pass_)
-            _search(
-                points, self.own[party] - rows.start, *route, index, _no_candidates(exact), exact
-            )
+        met_from, best, found = self.met_from.copy(), self.best.copy(), self.found.copy()
+        if pass_ == 0:
+            met_from[(met_from == NOBODY) & (index.sizes[self.homes] > best.shape[1])] = rows.start
+        due = np.flatnonzero(met_from > rows.start if pass_ else met_from <= rows.start)
+        due = due[self.homes[due].argsort(kind="stable")]
+        for party in (due[start : start + PARTY] for start in range(0, len(due), PARTY)):
+            queries, so_far = self.band[party], (best[party], found[party])
+            points, own = self.space.points(queries), self.own[party] - rows.start
+            exact = Exact(queries, points.frames, training, rows.start, self.space.zoom, *so_far)
+            route = self._route(points, self.homes[party], index)
+            _search(points, own, route, index, _no_candidates(exact), exact)
             best[party], found[party] = so_far
-        self.best, self.found = best, found
+        self.met_from, self.best, self.found = met_from, best, found
 
-    def _route(
-        self, points: Points, homes: Array, index: Index, pass_: int
-    ) -> tuple[Array, Array, Array, Array]:
-        """Each query's home, the homes to visit, the clusters to visit after them, and how far
-        each query stands towards each of those.
-        """
-        distinct = np.unique(homes)
-        first = distinct if pass_ == 0 else distinct[:0]
-        if pass_ < self.last_pass:
-            return homes, first, first[:0], np.empty((0, 0), np.float32)
+    def _route(self, points: Points, homes: Array, index: Index) -> Route:
+        distinct, starts = np.unique(homes, return_index=True)
         towards = self.centres @ points.values.T
         towards -= (towards[homes, np.arange(len(homes))] - points.margins).astype(np.float32)
-        return homes, first, index.apart[distinct].min(0).argsort(), towards
+        others = index.apart[distinct].min(0).argsort()
+        return Route(distinct, np.append(starts, len(homes)), others, towards)
 
 
 def _no_candidates(exact: Exact) -> Candidates:
@@ -98,27 +104,12 @@ def _no_candidates(exact: Exact) -> Candidates:
 
 @kernel
 def _search(
-    points: Points,
-    own: Array,
-    homes: Array,
-    first: Array,
-    others: Array,
-    towards: Array,
-    index: Index,
-    kept: Candidates,
-    exact: Exact,
+    points: Points, own: Array, route: Route, index: Index, kept: Candidates, exact: Exact
 ) -> None:
     visitors, scores = np.zeros(len(own) + 4, np.intp), np.empty((4, LANES), np.float32)
-    for step in range(len(first) + len(others)):
-        cluster, n = first[step] if step < len(first) else others[step - len(first)], 0
-        for i in range(len(own)):
-            visitors[n], home = i, homes[i]
-            if step < len(first):
-                n += home == cluster
-            else:
-                gap = max(np.float64(index.walls[cluster, home]) - towards[cluster, i], 0.0)
-                is_beyond = gap**2 > kept.limits[i] * np.float64(index.apart[cluster, home]) ** 2
-                n += (home != cluster) & (not is_beyond)
+    for step in range(-len(route.homes), len(route.others)):
+        cluster = route.homes[step] if step < 0 else route.others[step]
+        n = _choose(visitors, cluster, step < 0, route, index, kept.limits)
         for column in range(
             index.starts[cluster] * PANEL, index.starts[cluster + 1] * PANEL, LANES
         ):
@@ -129,6 +120,24 @@ def _search(
                         _keep(i, points, own[i], scores[member], column, index.details, kept, exact)
     for i in range(len(own)):
         _measure(i, index.details, kept, exact)
+
+
+@scanning_kernel
+def _choose(
+    visitors: Array, cluster: int, at_home: bool, route: Route, index: Index, limits: Array
+) -> int:
+    """List and count the queries that are ``at_home`` in a cluster, or else those within reach."""
+    n, towards = 0, route.towards[cluster]
+    for h, home in enumerate(route.homes):
+        if at_home != (home == cluster):
+            continue
+        wall, apart = np.float64(index.walls[cluster, home]), np.float64(index.apart[cluster, home])
+        for i in range(np.uintp(route.starts[h]), np.uintp(route.starts[h + 1])):
+            gap = wall - towards[i]
+            if at_home or not gap * abs(gap) > limits[i] * apart**2:
+                visitors[n] = i
+                n += 1
+    return n
 
 
 @scanning_kernel

@@ -71,6 +71,7 @@ class Index(NamedTuple):
     panels: Array
     details: Array
     starts: Array
+    sizes: Array
     walls: Array
     apart: Array
 
@@ -113,7 +114,7 @@ def index_of(band: Array, space: Space, centres: Array) -> Index:
     margins = _margins(centres)
     apart = np.array([np.sqrt(_squares(centres - centre)) for centre in centres], np.float32)
     walls -= margins + margins[:, None]
-    return Index(panels, details, starts, walls.astype(np.float32), apart)
+    return Index(panels, details, starts, counts, walls.astype(np.float32), apart)
 
 
 def _framed(band: Array, frames: Array) -> Array:

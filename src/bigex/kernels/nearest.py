@@ -6,6 +6,9 @@ from bigex.kernels import Array
 from bigex.kernels.distances import RIGHT_ANGLE
 from bigex.kernels.jit import scanning_kernel
 
+#: A position after that of every sample.
+NOBODY = np.iinfo(np.intp).max
+
 
 class Nearest:
     """No query's neighbour is its ``own`` sample, which is -1 if it has none."""
@@ -13,7 +16,7 @@ class Nearest:
     def __init__(self, band: Array, own: Array, k: int, metric: str) -> None:
         self.band, self.own, self.metric = band, own, metric
         self.best = np.full((len(band), k), np.inf)
-        self.found = np.full((len(band), k), np.iinfo(np.intp).max)
+        self.found = np.full((len(band), k), NOBODY)
 
     def result(self) -> Array:
         """The k distances of each query, and then the k positions."""

@@ -16,9 +16,10 @@ from bigex.engine.threads import threaded
 from bigex.errors import BigexError, naming
 from bigex.kernels.clustered_search import PARTY, ClusteredSearch
 from bigex.kernels.clusters import index_of, survey_clusters
+from bigex.kernels.distances import CHUNK
+from bigex.kernels.fingerprints import fingerprint
 from bigex.kernels.neighbours import SKETCH, Search, profile, survey
 from bigex.steps.labelled import Labelled
-from bigex.store.checksums import checksum
 
 #: The samples that the sketch's directions are estimated from, and the number of directions.
 SURVEYED, DIRECTIONS = 256, 32
@@ -30,6 +31,8 @@ LEAST_CLUSTERED = 10_000
 CLUSTER_ROWS, ROWS_PER_CENTRE = 384, 24
 #: The bytes that the clustered search takes for each row, however few its columns.
 LEAST_ROW_BYTES = 128
+#: Very wide queries in memory are taken this many at a time, to read the training set less often.
+WIDE_QUERIES = 1536
 #: A larger ndarray is borrowed, since a copy would double the memory and much of the time.
 LARGEST_COPIED = 256 * budget.MiB
 
@@ -68,7 +71,7 @@ class TrainingSet:
             np.arange(len(x)) if own else np.full(len(x), -1),
             over=self.searched,
             passes=self.passes,
-            height=_queries_at_once(x, k) if self.is_clustered else None,
+            height=self._queries_at_once(x, k),
             width=2 * k,
             genes=queries.gene_names,
             k=k,
@@ -121,17 +124,15 @@ class TrainingSet:
             genes=training.gene_names,
             **bounds,
         )
-        passes = min(2, len(self.searched.heights))
-        return passes, bounds | {"last_pass": passes - 1}
+        return 2, bounds
 
-
-def _queries_at_once(x: Matrix, k: int) -> int:
-    """The more there are, the more alike are those of a party. Each core gets some."""
-    fair = -(-len(x) // (budget.cores() * budget.machines()))
-    return max(
-        PARTY, min(fair, budget.band_rows(x.shape[1] * x.itemsize + 32 * k + LEAST_ROW_BYTES))
-    )
+    def _queries_at_once(self, x: Matrix, k: int) -> int | None:
+        """The more there are, the more alike are those that are worked on together."""
+        if self.is_clustered:
+            rows = budget.band_rows(x.shape[1] * x.itemsize + 32 * k + LEAST_ROW_BYTES)
+            return max(PARTY, min(rows, -(-len(x) // (budget.cores() * budget.machines()))))
+        return WIDE_QUERIES if isinstance(x, np.ndarray) and x.shape[1] > 8 * CHUNK else None
 
 
 def _checksums(values: Any) -> list[int]:
-    return list(threaded(lambda rows: checksum(values[rows].data), spans_in_memory(values)))
+    return list(threaded(lambda rows: fingerprint(values[rows]), spans_in_memory(values)))
