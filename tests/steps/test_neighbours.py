@@ -1,4 +1,6 @@
 import pickle
+import re
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -182,6 +184,34 @@ def test_the_graph_is_a_sparse_array_if_scikit_learn_is_set_to_give_those():
         ours, theirs = (kind.NearestNeighbors(n_neighbors=1) for kind in (bx, neighbors))
         graphs = [step.fit(np.eye(3)).kneighbors_graph() for step in (ours, theirs)]
     assert type(graphs[0]) is type(graphs[1])
+
+
+def test_fit_transform_gives_the_distances_between_the_samples():
+    graph = bx.NearestNeighbors(1).fit_transform([[0], [10], [4]])
+    assert graph.toarray().tolist() == [[0, 0, 4], [0, 0, 6], [4, 0, 0]]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_manual_hands_scanpy_the_graph_that_its_own_exact_search_gives(monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    scanpy, names = pytest.importorskip("scanpy"), {}
+    page = (Path(__file__).parents[2] / "docs" / "neighbours.md").read_text()
+    exec("\n".join(re.findall(r"```py\w*\n(.*?)```", page, re.DOTALL)), names)
+    ours = names["cells"]
+    theirs = scanpy.pp.neighbors(ours, use_rep="X_pca", transformer="sklearn", copy=True)
+    weights, expected = (cells.obsp["connectivities"].toarray() for cells in (ours, theirs))
+    assert_array_equal(weights > 0, expected > 0)
+    assert_allclose(weights, expected, atol=1e-2)  # its distances are float32 products
+    assert (ours.obsp["distances"] != names["graph"]).nnz == 0
+    assert ours.obsm["X_umap"].shape == (600, 2)
+    assert ours.obs["leiden"].nunique() > 1
+
+
+@pytest.mark.parametrize("dtype", "fd")
+def test_sums_that_stop_early_on_very_wide_samples_lose_no_neighbour(dtype):
+    rng = np.random.default_rng(0)
+    values = clustered(rng, 560, 8300, 0.5) * rng.uniform(0.7, 1.5, (560, 1))
+    assert_exact(values[30:].astype(dtype), values[:30].astype(dtype), 3)
 
 
 def test_a_mistyped_mode():

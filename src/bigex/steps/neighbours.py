@@ -140,6 +140,10 @@ class NearestNeighbors(_Neighbours):
         self.n_neighbors = n_neighbors
         self.metric = metric
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The graph of distances within ``X``, which scanpy asks of a ``transformer``."""
+        return self.fit(X).kneighbors_graph(mode="distance")
+
 
 class KNeighborsClassifier(LabelsByIdMixin, _Neighbours):
     """Classify by the vote of the exact ``NearestNeighbors``, as scikit-learn counts it.
