@@ -9,6 +9,7 @@ from benchmarks import classifiers, linear_models, ours, peers
 from benchmarks.cohorts import COHORT_JOBS
 from benchmarks.components import PCA_JOBS
 from benchmarks.interfaces import INTERFACE_JOBS
+from benchmarks.readers import READER_JOBS
 
 Contenders = dict[str, Callable[..., Any]]
 
@@ -149,6 +150,7 @@ JOBS = {
         {"import zarr": p(peers.importing, "zarr")},
     ),
     "report": Job({"with the report": p(ours.classifying, [])}, {"--no-report": NO_REPORT}),
+    "qc": Job({"bigex qc": ours.checking}, {"bigex classify": p(ours.classifying, [])}),
     "cluster": Job(
         {"2 workers": p(ours.on_cluster, 2)},
         {"threads": p(ours.store_to_accuracy, True)},
@@ -175,7 +177,7 @@ JOBS = {
     ),
     **{
         title: Job(**{key: own for key, own in arguments.items() if key != "target"})
-        for title, arguments in (PCA_JOBS | COHORT_JOBS | INTERFACE_JOBS).items()
+        for title, arguments in (PCA_JOBS | COHORT_JOBS | READER_JOBS | INTERFACE_JOBS).items()
     },
     "stages": Job({"gtex with PCA(50)": ours.by_stage}),
 }

@@ -56,6 +56,11 @@ def classifying(options: list[str], inputs: Inputs, run: Run) -> float:
     return _classify(inputs.path("matrix.zarr"), inputs.output("results"), run, *options)
 
 
+def checking(inputs: Inputs, run: Run) -> None:
+    words = "--by", "tissue", "--out", inputs.output("qc"), "--memory", "1GiB", "--quiet"
+    run.command("bigex", "qc", inputs.path("matrix.zarr"), *words)
+
+
 def classifying_uncached(inputs: Inputs, run: Run) -> float:
     store = inputs.path("matrix.zarr")
     os.sync()

@@ -208,7 +208,6 @@ def _samples(tool: str, suffix: str) -> dict[str, Any]:
     return {
         "ours": {f"{tool} files": p(ours, p(made, write, f"{tool}{suffix}.files"), FILES)},
         "peers": {f"GCT{suffix}": p(ours, p(made, write, table), FILES)},
-        "target": 0.5,
     }
 
 
