@@ -54,11 +54,9 @@ PCA_JOBS = {
     "pca-200": {
         "ours": {"bigex, ndarray": p(timed, True, MANY, "half")},
         "peers": {"scikit-learn, randomized": p(timed, False, MANY, "half")},
-        "target": 2,
     },
     "pca-200-store": {
         "ours": {"PCA(200), all logged genes": p(timed, True, MANY, "all")},
         "peers": {"PCA(50), all logged genes": p(timed, True, 50, "all")},
-        "target": 1 / 4,
     },
 }

@@ -10,6 +10,7 @@ from benchmarks.cohorts import COHORT_JOBS
 from benchmarks.components import PCA_JOBS
 from benchmarks.interfaces import INTERFACE_JOBS
 from benchmarks.readers import READER_JOBS
+from benchmarks.scores import SCORE_JOBS
 
 Contenders = dict[str, Callable[..., Any]]
 
@@ -176,8 +177,10 @@ JOBS = {
         | {"incremental SGD": ours.incremental}
     ),
     **{
-        title: Job(**{key: own for key, own in arguments.items() if key != "target"})
-        for title, arguments in (PCA_JOBS | COHORT_JOBS | READER_JOBS | INTERFACE_JOBS).items()
+        title: Job(**arguments)
+        for title, arguments in (
+            PCA_JOBS | SCORE_JOBS | COHORT_JOBS | READER_JOBS | INTERFACE_JOBS
+        ).items()
     },
     "stages": Job({"gtex with PCA(50)": ours.by_stage}),
 }

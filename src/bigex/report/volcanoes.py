@@ -10,8 +10,8 @@ import pandas as pd
 
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array
+from bigex.matching import as_text
 from bigex.report.styles import COLOURS, GREY
-from bigex.steps.ids import as_text
 
 NEEDED = ("log2_fold_change", "p_value", "p_adjusted")
 #: The headings of gene symbols, the surest first. A GCT file has them as its Description.

@@ -13,8 +13,9 @@ from bigex.engine.graphs import Band
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels.groups import STATISTICS
 from bigex.kernels.values import refuse_infinite
+from bigex.matching import as_text
 from bigex.progress import say
-from bigex.steps.ids import Rows, as_text
+from bigex.steps.ids import Rows
 from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.tables import annotations_of, ids_of, with_new_axis
 from bigex.store.chunks import recorded_scale

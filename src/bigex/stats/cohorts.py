@@ -8,10 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from bigex.errors import BigexError, name_some, suggest
+from bigex.matching import as_text
 from bigex.progress import say
 from bigex.stats.scale import HOLDS, find_scale
 from bigex.steps.gene_names import match_genes
-from bigex.steps.ids import Ids, Rows, are_numbered, as_text
+from bigex.steps.ids import Ids, Rows, are_numbered
 from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.tables import matrix_of, table_of
 from bigex.store.stacking import stacked

@@ -11,8 +11,8 @@ import pandas as pd
 
 from bigex.errors import BigexError, suggest
 from bigex.kernels import Array
+from bigex.matching import as_text
 from bigex.steps.design import Term
-from bigex.steps.ids import as_text
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _WEIGHT = re.compile(rf"\s*(.+?)\s*=\s*([+-]?{_NUMBER})(?:/({_NUMBER}))?\s*(?:,|$)")

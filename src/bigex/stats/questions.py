@@ -7,9 +7,9 @@ import numpy as np
 
 from bigex.errors import BigexError
 from bigex.kernels import Array
+from bigex.matching import as_text
 from bigex.stats.contrasts import position_of, spelled, weights_of
 from bigex.steps.design import Term
-from bigex.steps.ids import as_text
 
 REST = "the rest"
 

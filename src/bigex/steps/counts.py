@@ -12,8 +12,8 @@ from bigex.engine.bands import collect, map_bands, take_rows
 from bigex.engine.graphs import Matrix
 from bigex.errors import BigexError, name_some, suggest
 from bigex.kernels import Array, counts, depths
+from bigex.matching import as_ids
 from bigex.steps.base import Role, Transformer
-from bigex.steps.ids import as_ids
 from bigex.steps.labelled import Labelled
 
 

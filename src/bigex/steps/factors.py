@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
-from bigex.steps.ids import Rows, as_ids
+from bigex.matching import as_ids
+from bigex.steps.ids import Rows
 
 _UNIFORM = ("string", "boolean", "integer", "floating", "mixed-integer-float")
 

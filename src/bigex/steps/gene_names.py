@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bigex.errors import BigexError, name_some
-from bigex.steps.ids import Ids, Rows, as_ids, unmatchable
+from bigex.matching import as_ids
+from bigex.steps.ids import Ids, Rows, unmatchable
 from bigex.symbols import find_genes, without_versions
 
 

@@ -22,7 +22,8 @@ from bigex.errors import BigexError, name_some, naming, suggest
 from bigex.kernels.moments import MOMENTS, Moments
 from bigex.kernels.reductions import Reduction
 from bigex.kernels.values import take_columns
-from bigex.steps.ids import Ids, Rows, as_ids, index_along
+from bigex.matching import as_ids
+from bigex.steps.ids import Ids, Rows, index_along
 from bigex.vocabulary import axis_of_heading, refuse_genes_in_rows
 
 

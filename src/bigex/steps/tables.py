@@ -6,7 +6,8 @@ import pandas as pd
 import xarray as xr
 
 from bigex.engine.graphs import Matrix
-from bigex.steps.ids import annotations_along, as_ids, index_along
+from bigex.matching import as_ids
+from bigex.steps.ids import annotations_along, index_along
 from bigex.steps.labelled import Labelled
 from bigex.store.labels import coordinates
 from bigex.store.schema import DIMS, VARIABLE

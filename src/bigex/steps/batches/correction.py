@@ -14,12 +14,13 @@ from bigex.kernels import Array
 from bigex.kernels.effects import Model
 from bigex.kernels.extents import EXTENT, unlogged_kind
 from bigex.kernels.reductions import Reduction, together
+from bigex.matching import as_ids
 from bigex.progress import say
 from bigex.steps.annotations import complete_annotation
 from bigex.steps.base import Transformer
 from bigex.steps.design import Design, Term
 from bigex.steps.factors import Factor
-from bigex.steps.ids import Rows, as_ids
+from bigex.steps.ids import Rows
 from bigex.steps.kinds import is_measurement
 from bigex.steps.labelled import Labelled, take_samples
 from bigex.store.chunks import recorded_scale
