@@ -8,6 +8,7 @@ import fsspec
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
 from atlases import (
     LAYOUTS,
     annotated,
@@ -147,9 +148,25 @@ def test_zarr_that_is_packed_damaged_or_no_anndata(tmp_path, convert):
         convert(shutil.make_archive(tmp_path / "data", "zip", path))
     with pytest.raises(bx.BigexError, match="neither a store nor an AnnData"):
         convert(path / "obs")
-    (path / "X/data/c/0").unlink()
-    with pytest.raises(bx.BigexError, match="lacks 1 of its 1 chunks"):
+
+
+@pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_matrix])
+@pytest.mark.parametrize("vector", ["data", "indices"])
+def test_a_lost_chunk_of_sparse_zarr_is_not_read_as_zeros(tmp_path, convert, layout, vector):
+    path = in_zarr(tmp_path / "data.zarr", annotated(FRAME, layout))
+    group = zarr.open_group(path / "X")
+    group.create_array(vector, data=group[vector][:], chunks=(20,), overwrite=True)
+    assert_frame(convert(path), FRAME)
+    (path / f"X/{vector}/c/2").unlink()
+    with pytest.raises(bx.BigexError, match="a chunk of /X is lost"):
         convert(path)
+
+
+def test_zarr_leaves_out_a_chunk_of_indices_that_are_all_zero(tmp_path, convert):
+    frame = FRAME.iloc[:, :1] + 1
+    path = in_zarr(tmp_path / "data.zarr", annotated(frame, sparse.csr_matrix))
+    assert not (path / "X/indices/c/0").exists()
+    assert_frame(convert(path), frame)
 
 
 def test_antibodies_in_an_anndata_are_pointed_out(tmp_path, convert, caplog):

@@ -41,11 +41,8 @@ def read(folder: Location, request: Request, _tables: object) -> Source:
 def read_group(location: Location, group: Any, layer: str | None, request: Request) -> Source:
     """Read ``X``, or a layer by its name, or ``raw``."""
     found = matrices(group)
-    notes = []
-    if layer is None and len(found) > 1:
-        others = name_some(list(found)[1:], 20)
-        notes.append(f"Read X of {location}. --layer can choose {others} instead.")
-    path = found[layer := _choose(location, layer, list(found))]
+    notes: list[str] = []
+    path = found[layer := choose_layer(location, layer, "X", list(found), notes)]
     matrix = _matrix(location, group[path], request)
     samples, genes = _table(group, "obs"), _table(group, _RAW_GENES.get(path, "var"))
     matrix.check_labels(len(samples), len(genes))
@@ -65,14 +62,20 @@ def matrices(group: Any) -> dict[str, str]:
     return found
 
 
-def _choose(location: Location, layer: str | None, found: list[str]) -> str:
+def choose_layer(
+    location: Location, layer: str | None, main: str, found: list[str], notes: list[str]
+) -> str:
+    """The matrix that was asked for, or else the ``main`` one, which is the first ``found``."""
     if not found:
         raise BigexError(f"{location} holds no matrix: it has no X, no raw and no layers.")
-    if layer is None and "X" not in found:
-        raise BigexError(f"{location} has no X. Choose {name_some(found, 20)} with --layer.")
+    if layer is None and main not in found:
+        raise BigexError(f"{location} has no {main}. Choose {name_some(found, 20)} with --layer.")
     if layer is not None and layer not in found:
         raise BigexError(f"{location} has no layer {layer!r}. {suggest(layer, found)}")
-    return layer or "X"
+    if layer is None and len(found) > 1:
+        others = name_some(found[1:], 20)
+        notes.append(f"Read {main} of {location}. --layer can choose {others} instead.")
+    return layer or main
 
 
 def _matrix(location: Location, node: Any, request: Request) -> Stored:

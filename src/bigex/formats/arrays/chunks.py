@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bigex.formats.arrays.opening import is_in_zarr
 from bigex.formats.indexed import Indices
+from bigex.store.chunks import compact
 
 _inflater: Any = zlib
 with suppress(ModuleNotFoundError):  # xopen brings it on the processors that it is made for
@@ -92,10 +93,13 @@ class Chunked:
 
 
 class Cursor:
-    """Reads ascending runs of a vector, keeping the rest of the last chunk for the next run."""
+    """Reads ascending runs of a vector, keeping the rest of the last chunk for the next run.
+
+    Zarr reads a chunk that is lost as zeros. ``met_blank`` tells whether one may have been.
+    """
 
     def __init__(self, vector: Chunked) -> None:
-        self._vector, self._end = vector, 0
+        self._vector, self._end, self.met_blank = vector, 0, False
         self._rest: NDArray[Any] = np.empty(0, vector.dtype)
 
     def between(self, start: int, stop: int) -> NDArray[Any]:
@@ -103,8 +107,14 @@ class Cursor:
             return self._vector.between(start, stop)
         held = self._rest[len(self._rest) - max(self._end - start, 0) :]
         if stop > self._end:
-            end = min(stop + -stop % self._vector.unit[0], self._vector.shape[0])
-            fresh = self._vector.between(max(start, self._end), end)
+            (unit,), node = self._vector.unit, self._vector.node
+            first = max(start - start % unit, self._end)
+            end = min(stop + -stop % unit, self._vector.shape[0])
+            fresh = self._vector.between(first, end)
+            if is_in_zarr(node):
+                chunks = np.split(fresh, range(node.chunks[0], len(fresh), node.chunks[0]))
+                self.met_blank |= any(len(chunk) and not chunk.any() for chunk in chunks)
+            fresh = fresh[max(start - first, 0) :]
             held, self._end = np.concatenate([held, fresh]) if len(held) else fresh, end
         self._rest = held[stop - start :]
         return held[: stop - start]
@@ -120,8 +130,9 @@ def _cuts(positions: Indices, size: int) -> list[tuple[slice, Any, slice]]:
     cuts, done = [], 0
     for own in grouped(positions, size):
         first, stop = int(own[0]), int(own[-1]) + 1
-        inside = slice(None) if stop - first == len(own) else own - first
-        cuts.append((slice(first, stop), inside, slice(done, done := done + len(own))))
+        cuts.append(
+            (slice(first, stop), compact(own - first), slice(done, done := done + len(own)))
+        )
     return cuts
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from bigex.engine.streams import check_room
 from bigex.formats import sparse
 from bigex.formats.arrays.chunks import WORTH_A_CALL, Chunked, Cursor
-from bigex.formats.arrays.opening import is_group, is_in_zarr
+from bigex.formats.arrays.opening import is_group
 from bigex.formats.arrays.stored import Stored
 from bigex.formats.indexed import Indices, narrowed
 from bigex.formats.request import Request
@@ -43,8 +43,6 @@ class Compressed(Stored):
             )
         if int(starts.node[height]) != self._length or int(starts.node[0]):
             raise ValueError(f"the {rows_are}s of {node.name} do not add up to its entries")
-        if is_in_zarr(node) and not file.is_web:  # which lists no files
-            _check_chunks(data.node)
         self._is_packed = data.is_packed or indices.is_packed
         self._chunk_length = max(data.unit[0], indices.unit[0]) if self._is_packed else 0
 
@@ -94,19 +92,17 @@ class Compressed(Stored):
             columns, values = _for_scipy(indices.between(*span)), _for_scipy(data.between(*span))
             if columns.dtype.kind not in "iu":
                 columns = columns.astype(np.int64)
-            block, _ = sparse.Rows(edges - edges[0], columns, values).block(self._width)
+            block, repeats = sparse.Rows(edges - edges[0], columns, values).block(self._width)
+            if data.met_blank or (repeats and indices.met_blank):
+                raise ValueError(
+                    f"a chunk of {self.name} is lost, or has only zeros, which "
+                    "X.eliminate_zeros() leaves out"
+                )
             yield (block if len(own) == block.shape[0] else block[own - own[0]]), own
 
 
-def _check_chunks(data: Any) -> None:
-    """Zarr reads a chunk that a download lost as zeros, which a sparse matrix does not keep."""
-    if data.size and (n_lost := data.nchunks - data.nchunks_initialized) > 0:
-        raise ValueError(f"{data.name} lacks {n_lost:,} of its {data.nchunks:,} chunks")
-
-
 def _taken(block: csr_array, columns: Indices) -> csr_array:
-    is_all = len(columns) == block.shape[1] and (np.diff(columns) == 1).all()
-    return block if is_all else block[:, columns]
+    return block if np.array_equal(columns, np.arange(block.shape[1])) else block[:, columns]
 
 
 def _for_scipy(values: Any) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from bigex.errors import BigexError, name_some, suggest
+from bigex.errors import name_some
+from bigex.formats.arrays.annotated import choose_layer
 from bigex.formats.arrays.dense import Dense
 from bigex.formats.arrays.opening import is_array, opened
 from bigex.formats.arrays.vectors import labelled, vectors_in, whole_vector
@@ -35,15 +36,8 @@ def recognises(location: Location) -> bool:
 def read(location: Location, request: Request, _tables: object) -> Source:
     notes: list[str] = []
     with opened(location) as file:
-        layers = {name: f"layers/{name}" for name in file.get("layers", ())}
-        if request.layer is None and layers:
-            others = name_some(layers, 20)
-            notes.append(
-                f"Read the main matrix of {location}. --layer can choose {others} instead."
-            )
-        layer, paths = request.layer or _MAIN, {_MAIN: _MAIN} | layers
-        if layer not in paths:
-            raise BigexError(f"{location} has no layer {layer!r}. {suggest(layer, paths)}")
+        paths = {_MAIN: _MAIN} | {name: f"layers/{name}" for name in file.get("layers", ())}
+        layer = choose_layer(location, request.layer, _MAIN, list(paths), notes)
         matrix = Dense(location, file[paths[layer]], "gene", request)
         samples, genes = (
             _table(file[name], ids, length, notes)

@@ -7,13 +7,12 @@ from functools import partial
 from typing import Any
 
 import dask.array as da
-import numpy as np
 
 from bigex.errors import BigexError
 from bigex.formats.arrays.opening import is_in_zarr, opened
 from bigex.formats.indexed import Indices
 from bigex.formats.request import Request
-from bigex.store.chunks import as_indices
+from bigex.store.chunks import as_indices, compact
 from bigex.store.location import Location
 from bigex.store.parallel import load_lazily
 from bigex.store.source import Axis
@@ -68,5 +67,4 @@ class Stored(ABC):
 
 def _brief(positions: Indices) -> range | Indices:
     """A range, where that says the same, keeps the graph small."""
-    is_run = (np.diff(positions) == 1).all()
-    return range(positions[0], positions[-1] + 1) if is_run else positions
+    return range(run.start, run.stop) if isinstance(run := compact(positions), slice) else run
