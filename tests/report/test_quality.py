@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def test_text_stays_text(X, tmp_path):
 
 def test_a_large_cohort_is_drawn_in_part_with_its_flagged_samples(X, monkeypatch):
     monkeypatch.setattr(quality, "MOST_POINTS", 10)
-    page = quality.render(check(X, "group"), "", "", "", "").decode()
+    page = quality.render(check(X, "group"), "", "", "").decode()
     drawn = set(re.findall(r"<title>(\w+): class", page.partition('id="pca"')[2]))
     assert {"s3", "s8", "s12", "s20"} < drawn
     assert f"{len(drawn)} of the 30 samples are drawn" in page
@@ -132,3 +133,19 @@ def test_another_folder_with_a_samples_file_is_never_replaced(X, tmp_path):
     done = bigex("qc", tmp_path / "x.zarr", "--out", tmp_path / "qc", "--overwrite", code=1)
     assert "will not be replaced" in done.stderr
     assert sheet.read_text() == "sample\tsex\n"
+
+
+def test_the_pages_options_leave_out_the_outliers_of_a_file(X, tmp_path):
+    bx.write(X.reset_coords(drop=True), file := tmp_path / "x.tsv")
+    X["group"].to_series().to_csv(sheet := tmp_path / "sheet.csv")
+    given = ["qc", file, "--samples", sheet, "--by", "group", "--out"]
+    bigex(*given, tmp_path / "first qc")
+    text = html.unescape(re.sub("<.*?>", "", (tmp_path / "first qc" / "report.html").read_text()))
+    bigex(*given, tmp_path / "qc", *shlex.split(re.search("--samples '.*=False", text)[0]))
+    kept = pd.read_csv(tmp_path / "qc" / "samples.tsv", sep="\t", index_col=0)
+    assert set(X["sample"].values) - set(kept.index) == {"s3", "s20"}
+
+
+def test_the_summary_says_if_the_genes_are_too_few_to_compare_samples(X, tmp_path):
+    bx.write(X[:, 6:12], store := tmp_path / "x.zarr")
+    assert "were not compared" in bigex("qc", store, "--out", tmp_path / "qc").stdout

@@ -70,7 +70,7 @@ def test_any_tiny_cohort_gets_a_page_that_explains_each_empty_column(n, n_genes,
     X = VALUES[values](cohort(n, n_genes=n_genes)).assign_coords(dose=("sample", np.arange(n) / 3))
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         result = check(X, by)
-        page = render(result, "store", "command", "annotate", "outlier").decode()
+        page = render(result, "store", "command", "options").decode()
     empty = set(result.table.columns[result.table.isna().all()]) - {"duplicate_of", "looks_like"}
     assert empty <= set(result.skipped)
     assert "nan" not in page.partition("<body>")[2].replace("annotat", "")

@@ -5,13 +5,13 @@ import sys
 
 import click
 
-from bigex.cli.selection import Selection, selects
+from bigex.cli.selection import SOURCE, Selection, selects
 from bigex.cli.shared import computes
 from bigex.cli.statistics import scale_option
 
 
-@click.command()
-@click.argument("store")
+@click.command(epilog=SOURCE)
+@click.argument("store", metavar="SOURCE")
 @click.option("--by", metavar="COLUMN", help="The classes within which samples should be alike.")
 @click.option("--out", metavar="DIR", required=True, help="Gets samples.tsv and report.html.")
 @scale_option
@@ -25,8 +25,8 @@ def qc(
     \b
     Example:
       bigex qc gtex.zarr --by SMTSD --out qc
-      bigex annotate gtex.zarr --samples qc/samples.tsv
-      bigex classify gtex.zarr --label SMTSD --where outlier=False --out results
+      bigex classify gtex.zarr --samples qc/samples.tsv --where outlier=False \\
+          --label SMTSD --out results
     """
     from bigex.formats.spreadsheet import write_table
     from bigex.progress import say
@@ -36,19 +36,24 @@ def qc(
     from bigex.stats.quality.findings import findings
     from bigex.store.location import redact
 
-    X, genes = selection.open_with_every_gene(store)
     with quality_folder(out, overwrite=overwrite) as folder:
+        X, genes = selection.open_with_every_gene(store)
         result = check(X, by, scale, genes)
         names = {name: PREFIX + name for name in result.shadowed}
         for old, new in names.items():
             say(f"The samples have an annotation {old!r} of their own, so the column is {new!r}.")
         write_table(result.table.rename(columns=names), folder / SAMPLES, overwrite=False)
-        command, annotate = (
-            shlex.join(["bigex", *map(redact, words)])
-            for words in (sys.argv[1:], ["annotate", store, "--samples", f"{out}/{SAMPLES}"])
+        outlier = names.get("outlier", "outlier")
+        command, options = (
+            shlex.join(map(redact, words))
+            for words in (
+                ["bigex", *sys.argv[1:]],
+                ["--samples", f"{out}/{SAMPLES}", "--where", f"{outlier}=False"],
+            )
         )
-        page = render(result, redact(store), command, annotate, names.get("outlier", "outlier"))
-        (folder / REPORT).write_bytes(page)
+        (folder / REPORT).write_bytes(render(result, redact(store), command, options))
     click.echo(f"{flagged(result.table).sum():,} of {len(result.table):,} samples are flagged.")
+    if result.places is None:
+        click.echo(f"- The samples were not compared. {result.skipped['correlation']}")
     for finding in findings(result):
         click.echo(f"- {finding}")

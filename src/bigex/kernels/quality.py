@@ -26,6 +26,8 @@ class Panel:
         The genes that samples are correlated on. ``means`` has their mean logs.
     abundant
         The genes with the least counting noise, the least first, on which a repeated library shows.
+    y_levels
+        The mean amount of each gene of ``y``. A sample that lacks most of that gets no score.
     lowest
         For log values, the one that stands for no expression. Else None.
     total, prior
@@ -38,6 +40,7 @@ class Panel:
     mitochondrial: Array
     xist: Array
     y: Array
+    y_levels: Array
     lowest: float | None
     total: float
     prior: float
@@ -71,6 +74,7 @@ def profile(band: Array, rows: Array, panel: Panel) -> tuple[Array, list[Array]]
         panel.amounts(band[:, genes].astype(float))
         for genes in (panel.mitochondrial, panel.xist, panel.y)
     )
+    y[np.isnan(y) @ panel.y_levels > panel.y_levels.sum() / 2] = np.nan
     xist, y_most = (np.fmax.reduce(own, axis=1, initial=np.nan) for own in (xist, y))
     markers = np.nansum(mitochondrial, 1), xist, y_most, np.nansum(y, 1) + 0 * y_most
     facts = np.column_stack([rows, totals, detected, missing, top, *markers, level, norm])

@@ -29,8 +29,8 @@ MOST_KEYS = 8
 _FORMATS = {"library_size": ",.0f", "detected_genes": ",.0f", "correlation": ".3f"}
 
 
-def render(result: Quality, store: str, command: str, annotate: str, outlier: str) -> bytes:
-    """The page for ``result``. ``annotate`` is the command that adds the column ``outlier``."""
+def render(result: Quality, store: str, command: str, options: str) -> bytes:
+    """The page for ``result``. ``options`` make another command leave out the outliers."""
     table, skipped = result.table, dict[str, list[str]]()
     for name, why in result.skipped.items():
         skipped.setdefault(why, []).append(name)
@@ -66,8 +66,7 @@ def render(result: Quality, store: str, command: str, annotate: str, outlier: st
         holds=HOLDS[result.scale],
         store=store,
         command=command,
-        annotate=annotate,
-        outlier=outlier,
+        options=options,
     )
 
 

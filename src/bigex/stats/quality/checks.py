@@ -139,10 +139,13 @@ def _compare(result: Quality) -> None:
         names, codes = as_ids(pd.Index(factor.levels)), factor.codes(result.labels)
         codes = np.where(codes < 0, len(names), codes)
     facts = profiles.facts
-    result.empty = ~sound & (sound.any() and profiles.n_genes >= LEAST_GENES)
+    measured = result.shape[1] - facts["missing"].to_numpy()
+    result.empty = (measured == 0) | (~sound & (sound.any() and profiles.n_genes >= LEAST_GENES))
+    result.incomplete = outliers.find_shallow(measured, codes) & ~result.empty
+    failed = result.empty | result.incomplete
     if result.scale == "counts":
-        result.shallow = outliers.find_shallow(facts["total"].to_numpy(), codes) & ~result.empty
-    table["outlier"] = result.empty | result.shallow
+        result.shallow = outliers.find_shallow(facts["total"].to_numpy(), codes) & ~failed
+    table["outlier"] = failed | result.shallow
     if profiles.n_genes < LEAST_GENES or sound.sum() < 2:
         why = f"It takes two samples that have values for {LEAST_GENES} expressed genes."
         result.skip(why, "correlation", "duplicate_of", "looks_like")
@@ -152,6 +155,8 @@ def _compare(result: Quality) -> None:
     classes = outliers.largest_classes(codes, len(names))
     places = result.places = find_places(profiles, codes, classes)
     table["correlation"] = places.correlation
+    unrelated = outliers.find_unrelated(places, sound, profiles.n_genes)
+    is_judged = ~outliers.in_spoilt_class(result.shallow | unrelated, codes)
     if alone := int(np.isnan(places.correlation[sound]).sum()):
         result.skip(f"Samples that are alone in their class have none: {alone:,}.", "correlation")
     table["duplicate_of"] = _named(table.index, find_duplicates(profiles, result.scale), table)
@@ -163,12 +168,13 @@ def _compare(result: Quality) -> None:
     elif len(classes) < 2:
         result.skip("It takes two classes of two samples or more.", "looks_like")
     elif (swaps := outliers.find_swaps(places, codes, classes)) is None:
-        why = f"The classes of {result.labels.name!r} are no further apart than chance allows."
+        why = f"Too few samples lie nearest their own class of {result.by!r} to tell a swap."
         result.skip(why, "looks_like")
     else:
-        table["looks_like"] = _named(names, swaps, table)
+        table["looks_like"] = _named(names, np.where(is_judged, swaps, -1), table)
     if sound.sum() > 2:
         result.distant = outliers.find_distant(places, codes, "looks_like" not in result.skipped)
+    result.distant = (result.distant & is_judged | unrelated) & ~failed
     table["outlier"] |= result.distant | table["looks_like"].notna()
 
 

@@ -103,6 +103,13 @@ def _of_libraries(result: Quality) -> Iterator[Finding]:
     )
     yield from _about(
         result,
+        result.incomplete,
+        f"has|have values for far fewer genes than the rest of the {peers}",
+        lambda row: f"{table['missing_share'].iloc[row]:.0%} missing",
+        "A file may be cut short, or have other gene ids. Gaps make a correlation look high.",
+    )
+    yield from _about(
+        result,
         table["duplicate_of"].notna().to_numpy(),
         "repeats|repeat another library",
         lambda row: f"of {table['duplicate_of'].iloc[row]}",
@@ -124,7 +131,7 @@ def _of_libraries(result: Quality) -> Iterator[Finding]:
             f"is|are unlike the rest of the {peers}",
             lambda row: f"correlation {correlations.iloc[row]:.3f}",
             f"The cohort's median is {correlations.median():.3f}. Degraded RNA, contamination or "
-            "another tissue would each do this.",
+            "another tissue would each do this, and so would another scale or order of genes.",
         )
 
 

@@ -20,6 +20,12 @@ HALF = 6
 DOUBT = 0.4
 #: How many times the usual value, and how many standard deviations of its log, are too much.
 SHALLOW, DISTANT, APART, LONELY = (4, 4), (1.5, 4), (1.25, 2), (2, 5.5)
+#: Many failures in a small class spoil its median. So a sample is also shallow this many times
+#: below the class's upper quartile, or the second many if it is shallow for the cohort too.
+FAILED, FAILED_IN_COHORT = 100, 10
+#: Any two tissues share the levels of this many genes. Where most samples correlate with the median
+#: one by ``ALIKE``, one that is under ``UNRELATED`` is flagged, unless its class is that alike.
+MANY_GENES, ALIKE, UNRELATED = 500, 0.8, 0.3
 #: A sample that has this share of the cohort close by, within these bounds, is one of a subgroup.
 COMPANY, LEAST_COMPANY, MOST_COMPANY = 0.05, 2, 10
 #: Only the largest classes are tried as the one that a sample looks like.
@@ -63,7 +69,26 @@ class Excess:
 
 def find_shallow(totals: Array, codes: Array) -> Array:
     """A library is judged against its class, since a whole class may be shallow."""
-    return Excess.of(1 / np.maximum(totals, 1), codes).beyond(*SHALLOW)
+    totals = np.maximum(totals, 1)
+    in_class, in_cohort = (
+        Excess.of(1 / totals, own).beyond(*SHALLOW) for own in (codes, 0 * codes)
+    )
+    below = pd.Series(totals).groupby(codes).transform("quantile", 0.75).to_numpy() / totals
+    return np.asarray(in_class | (below > np.where(in_cohort, FAILED_IN_COHORT, FAILED)))
+
+
+def find_unrelated(places: Places, sound: Array, n_genes: int) -> Array:
+    """Samples whose values belong to other genes, however many they are short of half."""
+    can_tell = n_genes >= MANY_GENES and np.median(places.typical[sound]) > ALIKE
+    is_low = (places.typical < UNRELATED) & ~(places.correlation >= ALIKE)
+    return np.asarray(is_low & sound & can_tell)
+
+
+def in_spoilt_class(failed: Array, codes: Array) -> Array:
+    """The samples whose class is no yardstick, since half or more of their classmates failed."""
+    classes = pd.Series(failed).groupby(codes)
+    others = classes.transform("sum") - failed
+    return np.asarray((others > 0) & (2 * others >= classes.transform("size") - 1))
 
 
 def find_distant(places: Places, codes: Array, are_apart: bool) -> Array:

@@ -37,6 +37,8 @@ ABUNDANT_VALUES, LEAST_ABUNDANT, MOST_ABUNDANT = 2**24, 64, 1000
 COMPONENTS, MOST_FITTED = 6, 1000
 #: The sketch has this many leading components, and this many random axes for all the rest.
 LEADING, SKETCH = 48, 96
+#: The median sample is that of at most this many.
+MOST_IN_MEDIAN = 51
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Places:
     ----------
     correlation
         Its mean correlation with the others of its class.
+    typical
+        Its correlation with the cohort's median sample.
     scores, shares
         Its scores on the leading components, and their shares of the variance.
     sketch
@@ -86,6 +90,7 @@ class Places:
     """
 
     correlation: Array
+    typical: Array
     scores: Array
     shares: Array
     sketch: Array
@@ -121,22 +126,28 @@ def find_places(profiles: Profiles, codes: Array, classes: Array) -> Places:
         centres = reduce(MEANS.by_group(n_classes), profiles.staged[:, :n_genes], codes)
         fitted = profiles.centred(sound[at_random(len(sound), MOST_FITTED)])
         model = PCA(min(LEADING, len(fitted) - 1, n_genes)).fit(fitted)
+        median = np.median(fitted[at_random(len(fitted), MOST_IN_MEDIAN)], 0)
+        median -= median.mean()
+        median /= np.linalg.norm(median) or 1
         del fitted
         leading, rest = model.components_.T, random_axes(n_genes, SKETCH)
         rest -= leading @ (leading.T @ rest)
-        axes = np.hstack([leading, rest, centres[classes].T], dtype=np.float32)
+        axes = np.hstack([leading, rest, median[:, None], centres[classes].T], dtype=np.float32)
         shared: dict[str, Any] = {"centres": centres, "axes": axes, "n_genes": n_genes}
         placed = collect(
             map_bands(place, profiles.staged, codes, norms, width=1 + axes.shape[1], **shared)
         )
-    lack, sketch, products = np.split(placed, [1, placed.shape[1] - len(classes)], axis=1)
+    lack, sketch, products = np.split(placed, [1, placed.shape[1] - len(classes) - 1], axis=1)
     sizes = np.append(np.bincount(codes[sound]), 0)[codes]
     correlation = 1 - sizes * lack[:, 0].astype(float) / np.where(sizes > 1, sizes - 1, np.nan)
     sketch -= sketch.mean(0, float, where=(codes >= 0)[:, None]).astype(np.float32)
     products /= np.where(norms > 0, norms, 1)[:, None]
     shares = model.explained_variance_ratio_[:COMPONENTS]
     scores = sketch[:, : len(shares)]
-    return Places(correlation.clip(-1, 1), scores, shares, sketch, products, centres[classes])
+    typical, products = products[:, 0], products[:, 1:]
+    return Places(
+        correlation.clip(-1, 1), typical, scores, shares, sketch, products, centres[classes]
+    )
 
 
 def at_random(n: int, most: int) -> Array:
@@ -152,7 +163,9 @@ def _choose_panel(data: Labelled, scale: Scale, allowed: Array) -> Panel:
     lowest = float(np.fmin.reduce(pilot, axis=None, initial=100)) if scale == "log" else None
     none = np.array([], np.uint32)
     mitochondrial, xist, y = find_markers(table_of(data, "gene"))
-    panel = Panel(none, none, none, mitochondrial, xist, y, lowest, total=1, prior=1)
+    panel = Panel(
+        none, none, none, mitochondrial, xist, y, np.zeros(len(y)), lowest, total=1, prior=1
+    )
 
     amounts = np.nan_to_num(panel.amounts(pilot), copy=False)
     totals = amounts.sum(1, dtype=float)
@@ -160,6 +173,8 @@ def _choose_panel(data: Labelled, scale: Scale, allowed: Array) -> Panel:
     least = READS if scale == "counts" else OF_THE_MEAN * total / n_genes
     panel = replace(panel, total=total, prior=least / 2)
     amounts *= (total / np.where(totals > 0, totals, np.inf))[:, None]
+    measured = np.maximum((~np.isnan(pilot[:, y])).sum(0), 1)
+    panel = replace(panel, y_levels=amounts[:, y].sum(0, dtype=float) / measured)
     allowed = allowed & (np.isnan(pilot).mean(0) <= 0.5)
     allowed[xist] = allowed[y] = False  # or the one man among close replicates would stand out
     is_expressed = allowed & ((amounts >= least).mean(0) >= PREVALENCE)

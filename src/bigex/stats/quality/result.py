@@ -20,7 +20,7 @@ class Quality:
     ----------
     skipped
         Why a column is empty, in whole or in part.
-    empty, shallow, distant
+    empty, incomplete, shallow, distant
         Which samples are outliers for each reason.
     annotations
         The samples' own, without those that an earlier check added.
@@ -35,6 +35,7 @@ class Quality:
     labels: pd.Series | None
     skipped: dict[str, str] = field(default_factory=dict)
     empty: Array = field(init=False)
+    incomplete: Array = field(init=False)
     shallow: Array = field(init=False)
     distant: Array = field(init=False)
     places: Places | None = None
@@ -46,7 +47,9 @@ class Quality:
     confounded: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.empty, self.shallow, self.distant = np.zeros((3, len(self.table)), bool)
+        self.empty, self.incomplete, self.shallow, self.distant = np.zeros(
+            (4, len(self.table)), bool
+        )
 
     @property
     def by(self) -> str | None:
