@@ -14,9 +14,10 @@ seeds = st.integers(0, 2**32 - 1)
 KINDS = ["ndarray", "DataFrame", "dask", "DataArray"]
 
 
-def labelled(values, chunks=(7, 5)):
+def labelled(values, chunks=None):
     """A lazy DataArray with the ids s0, s1, ... and g0, g1, ..."""
     n, d = values.shape
+    chunks = chunks or (max(7, n // 10), max(5, d // 6))  # more blocks would only take longer
     coords = {"sample": [f"s{i}" for i in range(n)], "gene": [f"g{j}" for j in range(d)]}
     lazy = values if isinstance(values, da.Array) else da.from_array(values, chunks=chunks)
     return xr.DataArray(lazy, coords, ("sample", "gene"))

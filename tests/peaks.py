@@ -145,7 +145,7 @@ FUNCTIONS = {
     "concat": lambda: bx.write(bx.concat(halves(), join="outer"), "x.zarr"),
     "correlate": lambda: drain(bx.correlate(X := logged(), X["gene"][:5])),
     "convert": lambda: (bx.convert(STORE, "x.h5ad"), bx.convert("x.h5ad", "x.zarr")),
-    "differential_expression": lambda: bx.differential_expression(logged(), "family"),
+    "differential_expression": lambda: bx.differential_expression(logged(), "family", scale="log"),
     "load_model": lambda: save_and_load(neighbours()).predict(bx.open(STORE)[:9]),
     "open": lambda: drain(bx.open(STORE)[::-1]),
     "predict": lambda: bx.predict(linear(), bx.open(STORE), recenter=True),
@@ -169,14 +169,14 @@ FUNCTIONS = {
     "plot.scree": lambda: bx.plot.scree(scores()),
     "plot.search": lambda: bx.plot.search(searched()),
     "plot.volcano": lambda: bx.plot.volcano(
-        bx.differential_expression(logged(), "sex", case="F", control="M")
+        bx.differential_expression(logged(), "sex", case="F", control="M", scale="log")
     ),
 }
 COMMANDS = {
     "aggregate": f"aggregate {STORE} out.tsv --by tissue --how sum --where sex=F --memory {BUDGET}",
     "annotate": annotate_from_the_shell,
     "classify": f"classify {STORE} --label tissue --out out --memory {BUDGET}",
-    "compare": f"compare {STORE} --by sex --recipe tmm --out out.tsv --memory {BUDGET}",
+    "compare": f"compare {STORE} --by sex --out out.tsv --memory {BUDGET}",
     "convert": f"convert {STORE} out.zarr --memory {BUDGET}",
     "demo": f"demo --memory {BUDGET}",
     "info": f"info {STORE}",

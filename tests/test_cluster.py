@@ -31,6 +31,7 @@ from bigex.engine import budget
 from bigex.engine.bands import collect, map_bands
 from bigex.engine.graphs import from_bands
 from bigex.engine.staging import stage
+from bigex.kernels.grams import Gram
 
 pytestmark = pytest.mark.filterwarnings("error:Sending large graph")
 
@@ -169,7 +170,11 @@ def test_the_linear_classifier_sends_no_band_to_the_client(client, files, genes,
 
     def watched(*futures, **how):
         found = gather(*futures, **how)
-        shapes.update(np.shape(part) for part in found if isinstance(part, np.ndarray))
+        parts = (
+            part[0].lower() if isinstance(part, tuple) and isinstance(part[0], Gram) else part
+            for part in found
+        )
+        shapes.update(np.shape(part) for part in parts if isinstance(part, np.ndarray))
         return found
 
     monkeypatch.setattr(client, "gather", watched)

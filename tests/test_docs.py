@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,22 @@ from pathlib import Path
 import pytest
 
 import bigex as bx
+from bigex.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+#: A command that needs neither a shell nor a budget of its own.
+PLAIN = re.compile(r"^bigex (?!.*--memory)([^|<>*$\n]*)\n", re.MULTILINE)
+
+
+def run_in_a_shell(code):
+    """Plain commands run in this process, which spares each its seconds of imports."""
+    for place, part in enumerate(PLAIN.split(code.replace("\\\n", ""))):
+        if place % 2:
+            assert not main(shlex.split(part, comments=True), standalone_mode=False)
+        elif part:
+            subprocess.run(["sh", "-ec", part], check=True)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +45,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     with bx.set_options():
         for language, code in blocks:
             if language == "sh":
-                subprocess.run(["sh", "-ec", code], check=True)
+                run_in_a_shell(code)
             else:
                 exec(compile(code, page.name, "exec"), names)
 
