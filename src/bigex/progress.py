@@ -3,7 +3,6 @@
 Messages go to the ``bigex`` logger, which prints to stderr until a program gives it a handler.
 """
 
-import html
 import importlib
 import logging
 import sys
@@ -95,6 +94,8 @@ def _notebook_bar(activity: str) -> Iterator[Display]:
     output = importlib.import_module("IPython.display").DisplayHandle()
 
     def bar(fraction: float) -> dict[str, str]:
+        import html
+
         return {"text/html": f"{html.escape(activity)} <progress value={fraction:.2f}></progress>"}
 
     output.display(bar(0), raw=True)

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bigex.engine import budget
@@ -22,6 +23,10 @@ _END: Any = object()
 #: The number of threads that BLAS had, followed by each cap that is in force.
 _caps: list[int] = []
 _capping = threading.Lock()
+
+# glibc reuses freed blocks up to the largest that it has seen, and maps larger ones afresh. Without
+# this one, which is never touched, each fit on a small matrix spends a third of its time on faults.
+np.empty(budget.USUAL_BAND, np.uint8)
 
 
 def threaded(
@@ -73,17 +78,22 @@ def blas_threads(count: int) -> Iterator[None]:
     """
     with _capping:
         if len(_caps) < 2:
-            _caps[:] = [max((library["num_threads"] for library in _blas().info()), default=1)]
+            _caps[:] = [max((library.num_threads for library in _blas()), default=1)]
         _caps.append(count)
-        _blas().limit(limits=min(_caps))
+        _apply_caps()
     try:
         yield
     finally:
         with _capping:
             del _caps[_caps.index(count, 1)]
-            _blas().limit(limits=min(_caps))
+            _apply_caps()
+
+
+def _apply_caps() -> None:
+    for library in _blas():
+        library.set_num_threads(min(_caps))
 
 
 @functools.cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)

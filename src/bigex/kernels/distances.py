@@ -97,7 +97,7 @@ def add_some_gaps(
     entry of ``partners`` and one to spare, and a column for each member of the group. A sum may
     stop early, once it is above ``enough[g]``.
     """
-    live = np.empty(len(b) + 2, np.intp)
+    live = np.empty(len(b) + 1, np.intp)
     for first in range(0, a.shape[1], CHUNK):
         genes = slice(first, first + CHUNK)
         for group, rows in enumerate(groups):
@@ -107,21 +107,19 @@ def add_some_gaps(
                 for member in range(GROUP):
                     is_open |= gaps[p, member] <= enough[group, member]
                 n += is_open
-            live[n] = live[n + 1] = -1
+            live[n] = -1
             a0, a1 = a[rows[0]][genes], a[rows[1]][genes]
             a2, a3 = a[rows[2]][genes], a[rows[3]][genes]
-            for step in range(0, n, 3):
-                p, q, r = live[step], live[step + 1], live[step + 2]
-                bp, bq, br = b[partners[p]][genes], b[partners[q]][genes], b[partners[r]][genes]
-                to_p = to_q = to_r = _ZEROS
+            for step in range(0, n, 2):  # a third partner's sums would not fit AVX2's registers
+                p, q = live[step], live[step + 1]
+                bp, bq = b[partners[p]][genes], b[partners[q]][genes]
+                to_p = to_q = _ZEROS
                 for j in range(len(bp)):
                     four = a0[j], a1[j], a2[j], a3[j]
                     to_p, to_q = _add_gaps(to_p, four, bp[j]), _add_gaps(to_q, four, bq[j])
-                    to_r = _add_gaps(to_r, four, br[j])
                 for member in range(GROUP):
                     gaps[p, member] += to_p[member]
                     gaps[q, member] += to_q[member]
-                    gaps[r, member] += to_r[member]
 
 
 @summing_kernel

@@ -13,6 +13,7 @@ from bigex.kernels.jit import kernel, summing_kernel
 from bigex.kernels.reductions import Reduction
 
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
+_LEAST, _MOST = np.float32(1e-30), np.float32(1e30)
 
 
 def log2(band: Array, pseudocount: float) -> Array:
@@ -120,19 +121,19 @@ def _log2_of_ordinary(values: Array, pseudocount: float, out: Array) -> bool:
 
     NumPy's log2 is scalar code on most processors, and adding in float32 would merge small values.
     """
-    unusual = 0
+    unusual = np.int32(0)
     for i in range(len(values)):
         value = values[i] + pseudocount
-        unusual += (value < 1e-30) | (value > 1e30)
-        bits = np.float32(value).view(np.int32)
-        exponent = np.int32(bits - _SQRT_HALF_BITS) >> 23
-        mantissa = value * np.int32((127 - exponent) << 23).view(np.float32)
-        # With m near 1 and s = (m − 1)/(m + 1), ln m = 2(s + s³/3 + s⁵/5 + ...).
-        s = (mantissa - 1) / (mantissa + 1)
+        single = np.float32(value)
+        unusual = np.int32(unusual | (single < _LEAST) | (single > _MOST))
+        exponent = np.int32(np.int32(np.float32(value).view(np.int32) - _SQRT_HALF_BITS) >> 23)
+        power = np.int32((127 + exponent) << 23).view(np.float32)
+        # With m = value / power and s = (m − 1)/(m + 1), ln m = 2(s + s³/3 + s⁵/5 + ...).
+        s = (value - power) / (value + power)
         t = s * s
         series = 1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * (1 / 9 + t * (1 / 11)))))
-        out[i] = np.int32(exponent) + s * series * (2 / math.log(2))
-    return unusual == 0
+        out[i] = exponent + s * series * (2 / math.log(2))
+    return not unusual
 
 
 REACHING = Reduction(count_reaching, operator.add, 4)

@@ -35,7 +35,7 @@ def accuracy(labels: Any, predicted: NDArray[Any], classes: NDArray[Any], weight
             f"The labels, such as {name_some(labels[:1])}, are not of the same kind as the "
             f"model's classes, {name_some(classes)}. Give them as they were given to fit."
         )
-    return float(np.average(factor.codes(predicted) == truth, weights=weights))
+    return float(np.average((truth >= 0) & (classes[truth] == predicted), weights=weights))
 
 
 def r_squared(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
