@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bigex.kernels.integers import GAP, to_integers, transpose_into
+from bigex.kernels.integers import GAP, to_integers
+from bigex.kernels.tiles import transpose_into
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

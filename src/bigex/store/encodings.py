@@ -17,7 +17,6 @@ Places = NDArray[np.intp] | slice
 OVERHEAD = 16
 #: Floats are compressed if this share of them is zero or missing, which shrinks them threefold.
 SPARSE_SHARE = 0.75
-TRANSPOSED_AT_ONCE = 384
 
 # Blosc's own threads would multiply with ours, and would take turns at a lock.
 blosc.use_threads = False
@@ -42,11 +41,11 @@ class Raw:
         """
         if part.shape != self._floats.shape:
             self._floats.fill(np.nan)
-        # A transposed part is copied in strips that stay in the processor's cache.
-        strip = TRANSPOSED_AT_ONCE if part.strides[1] > part.strides[0] else part.shape[1]
         target = self._floats[: part.shape[0], : part.shape[1]]
-        for start in range(0, part.shape[1], strip):
-            target[:, start : start + strip] = part[:, start : start + strip]
+        if part.strides[1] > part.strides[0]:
+            _transpose_into(target, part.T)
+        else:
+            target[:] = part
         return self._file.data, survey(self._floats, seen)
 
     def decode(
@@ -75,16 +74,15 @@ class Counts:
     """Integers, gene by gene, since a gene's counts are more alike than a sample's."""
 
     def __init__(self, chunks: tuple[int, int], dtype: DTypeLike) -> None:
-        from bigex.kernels import integers  # other encodings do without Numba
-
-        self._kernels = integers
         self._floats, self._counts = np.empty(chunks[::-1], dtype), np.empty(chunks[::-1], "<i4")
 
     def encode(self, part: NDArray[Any], seen: Seen) -> tuple[memoryview, Seen]:
+        from bigex.kernels.integers import to_integers
+
         if part.T.shape != self._floats.shape:
             self._floats.fill(np.nan)
-        self._kernels.transpose_into(self._floats[: part.shape[1], : part.shape[0]], part)
-        if (largest := self._kernels.to_integers(self._floats.ravel(), self._counts.ravel())) < 0:
+        _transpose_into(self._floats[: part.shape[1], : part.shape[0]], part)
+        if (largest := to_integers(self._floats.ravel(), self._counts.ravel())) < 0:
             raise NoCounts
         seen |= Seen.LARGE if largest > LARGEST_LOGGED else Seen.NOTHING
         return _compressed(self._counts, Blosc.SHUFFLE), seen
@@ -94,11 +92,11 @@ class Counts:
     ) -> None:
         blosc.decompress(content, self._counts)
         if isinstance(samples, slice):
-            self._kernels.transpose_into(out, self._counts[genes, samples])
+            _transpose_into(out, self._counts[genes, samples])
             return
         chosen = self._counts[genes]
         every = self._floats.ravel()[: chosen.size].reshape(chosen.T.shape)
-        self._kernels.transpose_into(every, chosen)
+        _transpose_into(every, chosen)
         out[:] = every[samples]
 
 
@@ -114,6 +112,12 @@ def suited(values: NDArray[Any] | Entries) -> tuple[bool, bool]:
     # Odd steps do not fall in with columns that alternate.
     some = np.asarray(values[:: values.shape[0] // 32 | 1, :: values.shape[1] // 256 | 1])
     return Seen.NO_COUNT not in survey(some), bool((abs(some) > 0).mean() <= 1 - SPARSE_SHARE)
+
+
+def _transpose_into(target: NDArray[Any], source: NDArray[Any]) -> None:
+    from bigex.kernels.tiles import transpose_into  # reading floats does without Numba
+
+    transpose_into(target, source)
 
 
 def _compressed(chunk: NDArray[Any], shuffle: int) -> memoryview:
