@@ -36,8 +36,6 @@ def find_genes(genes: pd.DataFrame, names: Names) -> list[list[int]]:
     left = pd.Series(names, dtype=object).str.strip()
     for respell in (pd.Series.copy, without_versions, _loosely):
         for known in _namings(genes):
-            if left.empty:
-                return found
             keys, known = respell(left), respell(known)
             known = known[known.isin(keys)]
             positions: dict[str, list[int]] = {}
@@ -45,7 +43,8 @@ def find_genes(genes: pd.DataFrame, names: Names) -> list[list[int]]:
                 positions.setdefault(key, []).append(position)
             for number, key in keys.items():
                 found[number] = sorted(set(positions.get(key, [])))
-            left = left[~keys.isin(positions)]
+            if (left := left[~keys.isin(positions)]).empty:
+                return found
     return found
 
 

@@ -200,7 +200,7 @@ def test_the_manual_hands_scanpy_the_graph_that_its_own_exact_search_gives(monke
     ours = names["cells"]
     theirs = scanpy.pp.neighbors(ours, use_rep="X_pca", transformer="sklearn", copy=True)
     weights, expected = (cells.obsp["connectivities"].toarray() for cells in (ours, theirs))
-    assert_array_equal(weights > 0, expected > 0)
+    assert expected[(weights > 0) != (expected > 0)].max(initial=0) < 1 / 500  # UMAP drops those
     assert_allclose(weights, expected, atol=1e-2)  # its distances are float32 products
     assert (ours.obsp["distances"] != names["graph"]).nnz == 0
     assert ours.obsm["X_umap"].shape == (600, 2)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import command_line, computes, recipe_option
-from bigex.cli.statistics import scale_option
+from bigex.cli.shared import command_line, computes, recipe_option, scale_option
 from bigex.errors import BigexError
 
 if TYPE_CHECKING:

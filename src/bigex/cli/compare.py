@@ -8,8 +8,14 @@ from typing import Any
 import click
 
 from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import column_names, command_line, computes, recipe_option, table_option
-from bigex.cli.statistics import scale_option
+from bigex.cli.shared import (
+    column_names,
+    command_line,
+    computes,
+    recipe_option,
+    scale_option,
+    table_option,
+)
 
 
 def _page_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:

@@ -5,8 +5,7 @@ from functools import partial
 import click
 
 from bigex.cli.selection import Selection, selects
-from bigex.cli.shared import computes
-from bigex.cli.statistics import scale_option
+from bigex.cli.shared import computes, scale_option
 from bigex.progress import say
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import computes, table_option
-from bigex.cli.statistics import scale_option
+from bigex.cli.shared import computes, scale_option, table_option
 
 
 @click.command(epilog=SOURCE)

@@ -6,8 +6,7 @@ import sys
 import click
 
 from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import computes
-from bigex.cli.statistics import scale_option
+from bigex.cli.shared import computes, scale_option
 
 
 @click.command(epilog=SOURCE)

@@ -32,6 +32,11 @@ table_option = click.option(
     callback=_table_name,
     help="The table to write, .tsv or .csv.",
 )
+scale_option = click.option(
+    "--scale",
+    type=click.Choice(["counts", "log", "linear"], case_sensitive=False),
+    help="What the matrix holds.  [default: found from its values]",
+)
 
 
 def recipe_option(**how: Any) -> Callable[[Command], Command]:

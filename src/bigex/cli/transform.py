@@ -3,8 +3,7 @@
 import click
 
 from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import computes, recipe_option
-from bigex.cli.statistics import scale_option
+from bigex.cli.shared import computes, recipe_option, scale_option
 
 
 @click.command(epilog=SOURCE)

@@ -21,9 +21,9 @@ def lowess(x: Array, y: Array, span: float) -> tuple[Array, Array]:
     order = np.argsort(x, kind="stable")
     x, y = x[order], y[order]
     anchors, nearest = _anchors(x), min(max(int(span * len(x) + 1e-7), 2), len(x))
-    robustness = np.ones(len(x))
+    robustness, ends = np.ones(len(x)), np.searchsorted(x, x[anchors], side="right")
     for _ in range(PASSES):
-        heights = _local_lines(x, y, robustness, anchors, nearest)
+        heights = _local_lines(x, y, robustness, anchors, ends, nearest)
         residuals = np.abs(y - np.interp(x, x[anchors], heights))
         if (reach := 6 * np.median(residuals)) <= 1e-7 * residuals.mean():
             break
@@ -41,14 +41,16 @@ def _anchors(x: Array) -> Array:
 
 
 @kernel
-def _local_lines(x: Array, y: Array, robustness: Array, anchors: Array, nearest: int) -> Array:
+def _local_lines(
+    x: Array, y: Array, robustness: Array, anchors: Array, ends: Array, nearest: int
+) -> Array:
     heights, first = np.empty(len(anchors)), 0
     for at, anchor in enumerate(anchors):
         here = x[anchor]
         while first + nearest < len(x) and here - x[first] > x[first + nearest] - here:
             first += 1
         reach = max(here - x[first], x[first + nearest - 1] - here)
-        near = slice(first, max(first + nearest, np.searchsorted(x, here, side="right")))
+        near = slice(first, max(first + nearest, ends[at]))
         total, sx, sy, sxx, sxy = _sums(x[near], y[near], robustness[near], here, reach)
         centre, height = sx / total, sy / total
         variance = sxx / total - centre**2

@@ -89,8 +89,9 @@ def _accumulate_each(band: Array, order: NDArray[np.intp], starts: Array, result
 def _accumulate(band: Array, rows: NDArray[np.intp], result: Array) -> None:
     """Sums are taken about each column's first value, so that squares lose almost nothing."""
     origin, total, squares = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
-    gaps, blank = np.empty(_TILE, np.int32), np.full(_TILE, np.nan, band.dtype)
+    gaps, blank = np.empty(_TILE, np.int32), np.empty(_TILE, band.dtype)
     low, high = np.empty(_TILE, band.dtype), np.empty(_TILE, band.dtype)
+    blank[:] = np.nan
     for start in range(0, band.shape[1], _TILE):
         width = min(_TILE, band.shape[1] - start)
         for j in range(width):

@@ -102,7 +102,8 @@ def _totals(band: Array) -> Array:
             total += value if value > 0 or value == -np.inf else 0.0
             detected += value > 0
             missing += np.isnan(value)
-        result[row] = np.inf if np.isnan(total) else total, float(detected), float(missing)
+        result[row, 0] = np.inf if np.isnan(total) else total
+        result[row, 1], result[row, 2] = detected, missing
     return result
 
 

@@ -8,9 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
-from bigex.matching import as_ids as as_ids
-from bigex.matching import as_text as as_text
-from bigex.matching import match_ids
+from bigex.matching import as_ids, as_text, match_ids
 from bigex.vocabulary import axis_of_heading
 
 Ids = NDArray[np.object_]

@@ -53,9 +53,7 @@ class Selection:
             loaders = self._through_scratch(cuts, loaders)
         token = self.store_id, self.grid.folder.path, self.samples, self.genes
         plain = from_bands(loaders, np.diff(cuts).tolist(), len(self.genes), self.grid.dtype, token)
-        array = StoreArray(plain.dask, plain.name, plain.chunks, dtype=plain.dtype)  # type: ignore[no-untyped-call]
-        array.selections = {plain.name: self}
-        return array
+        return selecting(plain, self)
 
     def _cuts(self) -> list[int]:
         """Where bands end: between rows of chunks if possible, so that each is read once."""
@@ -118,6 +116,13 @@ class StoreArray(da.Array, metaclass=_LikeDaskArray):
         picked = replace(selection, samples=samples, genes=genes).lazy()
         dropped = tuple(0 if isinstance(key, int | np.integer) else slice(None) for key in keys)
         return _dask_getitem(picked, dropped) if 0 in dropped else picked
+
+
+def selecting(plain: da.Array, selection: Any) -> da.Array:
+    """The same array, whose indexing goes to ``selection``."""
+    array = StoreArray(plain.dask, plain.name, plain.chunks, dtype=plain.dtype)  # type: ignore[no-untyped-call]
+    array.selections = {plain.name: selection}
+    return array
 
 
 def _is_outer(keys: list[Any]) -> bool:

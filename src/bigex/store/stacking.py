@@ -12,7 +12,7 @@ from bigex.engine.bands import map_bands, row_loader, take_rows
 from bigex.engine.graphs import Band, Matrix, banded, even_heights, from_bands, spans
 from bigex.kernels.values import take_columns
 from bigex.store.chunks import Indices, Positions, as_indices
-from bigex.store.lazy import StoreArray
+from bigex.store.lazy import StoreArray, selecting
 
 
 def arranged(x: Matrix, columns: Indices, fill: float | None = np.nan) -> Matrix:
@@ -63,9 +63,7 @@ class Stack:
         plain = da.concatenate(pieces)
         if (np.diff(owners) < 0).any():
             plain = plain[np.argsort(np.argsort(owners, kind="stable"))]
-        array: Any = StoreArray(plain.dask, plain.name, plain.chunks, dtype=dtype)  # type: ignore[no-untyped-call]
-        array.selections = {plain.name: self}
-        return array  # type: ignore[no-any-return]
+        return selecting(plain, self)
 
 
 def _rows(x: da.Array, rows: Indices) -> Matrix:

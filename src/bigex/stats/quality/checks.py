@@ -8,6 +8,7 @@ import pandas as pd
 from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.quality import TOP_GENES
+from bigex.matching import as_ids
 from bigex.stats.quality import associations, outliers, sex
 from bigex.stats.quality.associations import Term
 from bigex.stats.quality.columns import COLUMNS, own_columns
@@ -18,7 +19,6 @@ from bigex.stats.quality.result import Quality
 from bigex.stats.scale import HOLDS, decide_scale
 from bigex.steps.annotations import as_series, in_sample_order
 from bigex.steps.factors import Factor
-from bigex.steps.ids import as_ids
 from bigex.steps.labelled import Labelled, unwrap
 from bigex.steps.tables import ids_of, table_of
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bigex.kernels import Array
+from bigex.matching import as_text
 from bigex.stats.quality.result import Quality
-from bigex.steps.ids import as_text
 from bigex.vocabulary import names_classes, names_subject
 
 #: A sentence names this many samples, and a finding keeps this many.

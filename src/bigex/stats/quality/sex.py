@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from bigex.kernels import Array
+from bigex.matching import as_text
 from bigex.stats.quality.outliers import MAD
 from bigex.stats.quality.profiles import Profiles
 from bigex.stats.scale import Scale
-from bigex.steps.ids import as_text
 
 CALLS = ("female", "male", "both", "neither")
 #: A score is the log2 of the markers' level over the median expressed gene, and never below this.
