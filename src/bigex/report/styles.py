@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bigex.matching import as_text
 from bigex.report.curves import spread
 from bigex.stats.quality.associations import Term
 
@@ -51,7 +52,7 @@ def by_class(labels: Any) -> list[Group]:
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
     shown = np.sort(np.argsort(-sizes, kind="stable")[: len(STYLES)])
     groups = [
-        Group(name_of(names[code]), *style, np.flatnonzero(codes == code))
+        Group(as_text(names[code]), *style, np.flatnonzero(codes == code))
         for code, style in zip(shown, STYLES, strict=False)
     ]
     rest = np.flatnonzero((codes >= 0) & ~np.isin(codes, shown))
@@ -99,11 +100,6 @@ def from_every_class(labels: Any, most: int) -> NDArray[np.intp]:
 def back_to_front(groups: list[Group]) -> list[Group]:
     """The order of drawing in which large or grey groups bury no small one."""
     return sorted(groups, key=lambda group: (group.colour != GREY, -len(group.rows)))
-
-
-def name_of(value: object) -> str:
-    """Whole numbers become floats when some are missing, and are named as they were written."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def shortened(name: object, longest: int) -> str:

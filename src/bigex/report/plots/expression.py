@@ -10,8 +10,9 @@ from bigex.errors import BigexError
 from bigex.kernels import Array
 from bigex.kernels.moments import MOMENTS
 from bigex.kernels.values import refuse_infinite, take_columns
+from bigex.matching import as_text
 from bigex.report.plots.canvas import INK, LINE, SMALL, axes_for, dot_style, plain, text_width
-from bigex.report.styles import COLOURS, GREY, MOST_CLASSES, name_of
+from bigex.report.styles import COLOURS, GREY, MOST_CLASSES
 from bigex.report.volcanoes import gene_names
 from bigex.stats.quality.associations import Term
 from bigex.stats.quality.checks import labels_of
@@ -64,7 +65,7 @@ def gene(X: Any, gene: Any, by: Any = None, *, scale: str | None = None, ax: Any
         raise BigexError(
             f"There are {len(levels):,} classes, and the plot takes {MOST_CLASSES}. Select some."
         )
-    names = [*map(name_of, levels), *["no value"] * bool((codes < 0).any())]
+    names = [*map(as_text, levels), *["no value"] * bool((codes < 0).any())]
     parts = [values[(codes % len(names) == at) & ~np.isnan(values)] for at in range(len(names))]
     slot = max(text_width(names) + 0.2, 0.75)
     upright = slot * len(names) <= 6.5

@@ -14,9 +14,10 @@ from scipy.cluster import hierarchy
 
 from bigex.errors import BigexError
 from bigex.kernels import Array
+from bigex.matching import as_text
 from bigex.report.plots.canvas import SMALL, add_legend, axes_for, legend_size, plain, text_width
 from bigex.report.plots.expression import log_values
-from bigex.report.styles import COLOURS, GREY, SHADES, by_value, from_every_class, name_of
+from bigex.report.styles import COLOURS, GREY, SHADES, by_value, from_every_class
 from bigex.stats.quality.checks import labels_of
 from bigex.steps.labelled import unwrap
 
@@ -99,7 +100,7 @@ def heatmap(
     if tree is None and names:
         across = bars.sort_values(names, kind="stable").index.to_numpy()
     gene_names = list(frame.columns[down]) if len(down) <= MOST_NAMED_GENES else []
-    columns = list(map(name_of, frame.index[across])) if len(across) <= MOST_NAMED_COLUMNS else []
+    columns = list(map(as_text, frame.index[across])) if len(across) <= MOST_NAMED_COLUMNS else []
     colours, marks, keys = _bars(bars.iloc[across])
 
     margin, (legend_width, legend_height) = text_width([*gene_names, *names]), legend_size(keys)

@@ -10,8 +10,9 @@ from matplotlib.ticker import PercentFormatter
 
 from bigex.errors import BigexError, name_some
 from bigex.learning.scores import r_squared
+from bigex.matching import as_text
 from bigex.report.plots.canvas import LINE, SMALL, axes_for, plain, text_width
-from bigex.report.styles import COLOURS, GREY, MOST_CLASSES, name_of
+from bigex.report.styles import COLOURS, GREY, MOST_CLASSES
 from bigex.steps.annotations import per_sample
 from bigex.steps.targets import measurements
 
@@ -31,7 +32,7 @@ def confusion(labels: Any, predicted: Any, *, ax: Any = None) -> Any:
     table = _confusions(labels, predicted)
     counts, n = table.to_numpy(), len(table)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    names = [plain(name_of(name)) for name in table.index]
+    names = [plain(as_text(name)) for name in table.index]
     side = max(2.4, min(0.45 * n, 4.5), 0.21 * n)
     upright = text_width(names) < 0.9 * side / n
     margin = text_width(names) + 0.6
@@ -68,7 +69,7 @@ def class_accuracy(labels: Any, predicted: Any, *, ax: Any = None) -> Any:
     classes = pd.DataFrame({"right": np.diag(table), "n": table.sum(axis=1)}).query("n > 0")
     classes = classes.assign(share=classes["right"] / classes["n"])
     classes = classes.sort_values("share", kind="stable")
-    names, rows = [plain(name_of(name)) for name in classes.index], range(len(classes))
+    names, rows = [plain(as_text(name)) for name in classes.index], range(len(classes))
     overall = classes["right"].sum() / classes["n"].sum()
 
     ax = axes_for(ax, (5 + text_width(names), 1.4 + LINE * len(rows)))[0, 0]

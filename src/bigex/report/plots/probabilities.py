@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from bigex.errors import BigexError, name_some
 from bigex.learning.scores import calibration_bins, roc_curves
+from bigex.matching import as_text
 from bigex.report.plots.canvas import SMALL, add_legend, axes_for, legend_size
 from bigex.report.plots.predictions import draw_diagonal
-from bigex.report.styles import COLOURS, GREY, MOST_NAMED_CURVES, name_of
+from bigex.report.styles import COLOURS, GREY, MOST_NAMED_CURVES
 from bigex.steps.annotations import per_sample
 from bigex.steps.factors import Factor
 
@@ -30,7 +31,7 @@ def roc(labels: Any, scores: Any, classes: Any = None, *, ax: Any = None) -> Any
     truth, table = _by_class(labels, scores, classes)
     if not (curves := sorted(roc_curves(truth, table), key=lambda curve: curve[3])):
         raise BigexError("A ROC curve needs samples of two classes, and these are all of one.")
-    names = [f"{name_of(name)} ({area:.3f})" for name, *_, area in curves[:MOST_NAMED_CURVES]]
+    names = [f"{as_text(name)} ({area:.3f})" for name, *_, area in curves[:MOST_NAMED_CURVES]]
     if others := len(curves) - len(names):
         names.append(f"{others:,} more (from {curves[len(names)][3]:.3f})")
     axes = axes_for(ax, (4.2 + legend_size(names)[0], 4))
