@@ -1,5 +1,6 @@
 """A command that is given a file does what it does after ``bigex convert``."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -78,3 +79,34 @@ def test_what_cannot_be_read():
     assert "--samples" in shell("classify counts.tsv --label status --out out", 1)
     Path("bare.zarr/zarr.json").unlink()
     assert "damaged" in shell("aggregate bare.zarr out.tsv --by sample", 1)
+
+
+@pytest.mark.parametrize("source", ["own.gct", "own.zarr"])
+def test_a_table_corrects_a_file_s_own_annotation_before_samples_are_chosen(source):
+    bx.write(X.assign_coords(SAMPLES.to_xarray().data_vars), source)
+    SAMPLES[:1].assign(site="c").to_csv("fix.csv")
+    shell(f"aggregate {source} out.tsv --by site --how count --samples fix.csv --where site!=b")
+    assert pd.read_csv("out.tsv", sep="\t", index_col=0).iloc[0].tolist() == [15, 17]
+
+
+@pytest.mark.parametrize("quoted", [True, False])
+def test_files_of_one_sample_with_entrez_ids_and_their_sheet_among_them(quoted):
+    Path("files").mkdir()
+    ids = np.random.default_rng(0).choice(10**6, 600, replace=False) + 1
+    for name, counts in X[:8].to_pandas().astype(int).iterrows():
+        counts.set_axis(ids).to_csv(f"files/{name}.tsv", sep="\t", header=False)
+    SAMPLES[:8].assign(age=range(8), dose=range(8)).to_csv("files/Design.tsv", sep="\t")
+    files = "files/*.tsv" if quoted else " ".join(map(str, sorted(Path("files").iterdir())))
+    shell(f"compare {files} --samples files/Design.tsv --by status --case case --out out.tsv")
+    expected = bx.differential_expression(
+        X[:8].assign_coords(gene=ids), SAMPLES["status"][:8], case="case"
+    )
+    found = pd.read_csv("out.tsv", sep="\t", index_col=0)["p_value"]
+    assert found.to_dict() == pytest.approx(expected["p_value"].rename(int).to_dict())
+
+
+def test_the_options_that_qc_suggests_work_on_its_file():
+    (X // np.where(np.arange(48), 1, 1000)[:, None]).to_pandas().T.to_csv("counts.tsv", sep="\t")
+    shell(f"qc counts.tsv {TABLES} --out qc")
+    options = re.search(r"--samples samples.csv [^<]*=False", Path("qc/report.html").read_text())[0]
+    shell(f"aggregate counts.tsv out.tsv --by site {options}")

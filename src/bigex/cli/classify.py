@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bigex.cli.selection import SOURCE, Selection, selects
+from bigex.cli.selection import SOURCE, Selection, name_of, selects, sources_argument
 from bigex.cli.shared import command_line, computes, recipe_option, scale_option
 from bigex.errors import BigexError
 
@@ -17,7 +17,7 @@ report_option = click.option(
 
 
 @click.command(epilog=SOURCE)
-@click.argument("store", metavar="SOURCE")
+@sources_argument
 @click.option("--label", metavar="COLUMN", required=True, help="The annotation to predict.")
 @click.option("--out", metavar="DIR", required=True, help="The folder for the results.")
 @recipe_option(default="auto")
@@ -53,7 +53,7 @@ report_option = click.option(
 @report_option
 @selects
 @computes
-def classify(store: str, out: str, overwrite: bool, **how: Any) -> None:
+def classify(sources: tuple[str, ...], out: str, overwrite: bool, **how: Any) -> None:
     """Fit a recipe to predict a label, and score it on samples that it has not seen.
 
     With no other option, it picks its steps by the matrix's scale and ends in a linear model. A
@@ -67,11 +67,11 @@ def classify(store: str, out: str, overwrite: bool, **how: Any) -> None:
     """
     if how["test_size"] is not None and how["cv"] is not None:
         raise BigexError("--cv tests every sample once, so it takes no --test-size. Keep one.")
-    run_classify(store, out, command_line(), overwrite=overwrite, **how)
+    run_classify(sources, out, command_line(), overwrite=overwrite, **how)
 
 
 def run_classify(
-    store: str,
+    sources: tuple[str, ...],
     out: str,
     command: str,
     *,
@@ -90,19 +90,18 @@ def run_classify(
     from bigex.learning.defaults import settled_recipe
     from bigex.learning.recipes import load_recipe
     from bigex.learning.results import REPORT, results_folder, write_results
-    from bigex.store.location import redact
 
     named = None if recipe is None else load_recipe(recipe, seed=seed)
     with results_folder(out, overwrite=overwrite) as folder:
         check_budget()
-        X = selection.open(store)
+        X = selection.open(*sources)
         steps, scale = settled_recipe(named, X, scale, batch)
         result = classification.classify(X, recipe=steps, scale=scale, seed=seed, **how)
         write_results(result, folder, command)
         if report:
             from bigex.report.page import render
 
-            (folder / REPORT).write_bytes(render(result, redact(store), command))
+            (folder / REPORT).write_bytes(render(result, name_of(sources), command))
     click.echo(_summary(result))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bigex.cli.selection import SOURCE, Selection, selects
+from bigex.cli.selection import SOURCE, Selection, name_of, selects, sources_argument
 from bigex.cli.shared import (
     column_names,
     command_line,
@@ -25,7 +25,7 @@ def _page_name(_context: click.Context, _option: click.Parameter, name: str | No
 
 
 @click.command(epilog=SOURCE)
-@click.argument("store", metavar="SOURCE")
+@sources_argument
 @click.option("--by", metavar="COLUMN", required=True, help="The classes, or a measurement.")
 @table_option
 @click.option("--case", metavar="CLASS", help="The class to test.  [default: each in turn]")
@@ -75,7 +75,7 @@ def _page_name(_context: click.Context, _option: click.Parameter, name: str | No
 @selects
 @computes
 def compare(
-    store: str,
+    sources: tuple[str, ...],
     out: str,
     case: str | None,
     control: str | None,
@@ -100,7 +100,6 @@ def compare(
     from bigex.stats.differential import analyse
     from bigex.stats.tables import LEVEL, summarize
     from bigex.store.atomic import replacing_file
-    from bigex.store.location import redact
 
     if recipe is not None:
         from bigex.learning.comparison import for_testing, logs_by
@@ -113,13 +112,13 @@ def compare(
         replacing_file(out, overwrite=overwrite) as path,
         replacing_file(report, overwrite=overwrite) if report else nullcontext() as page,
     ):
-        X, genes = selection.open_with_every_gene(store)
+        X, genes = selection.open_with_every_gene(*sources)
         named, names = (case, control, contrast or None), column_names(covariates, X.coords)
         result = analyse(X, named=named, covariates=names, genes=genes, **how)
         write_table(result.table, path, overwrite=False)
         if page:
             from bigex.report.comparison import render
 
-            page.write_bytes(render(result, redact(store), recipe, command_line()))
+            page.write_bytes(render(result, name_of(sources), recipe, command_line()))
     click.echo(summarize(result.table, result.question).to_string(index=False))
     click.echo(f"\nThe counts are of genes with p_adjusted below {LEVEL}.")

@@ -4,13 +4,13 @@ from functools import partial
 
 import click
 
-from bigex.cli.selection import Selection, selects
+from bigex.cli.selection import Selection, selects, sources_argument
 from bigex.cli.shared import computes, scale_option
 from bigex.progress import say
 
 
 @click.command()
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@sources_argument
 @click.argument("dest")
 @click.option(
     "--join",
@@ -43,13 +43,13 @@ def convert(
       bigex convert a.zarr b.zarr both.zarr
       bigex convert gtex.zarr gtex.csv --samples-in rows
     """
-    from bigex.conversion.cohorts import are_cohorts
+    from bigex.conversion.cohorts import are_cohorts, without_tables
     from bigex.conversion.convert import run_conversion
     from bigex.conversion.export import check_destination, file_format, write
     from bigex.conversion.files import expand
     from bigex.store.schema import is_store
 
-    request, places = selection.request, expand(sources, None)
+    request, places = selection.request, without_tables(expand(sources, None), selection.tables)
     merges, reads_files = are_cohorts(places, request), not all(map(is_store, places))
     if (join or scale) and not merges:
         raise click.UsageError("--join and --scale are for merging several stores or matrices.")

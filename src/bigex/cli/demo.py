@@ -48,7 +48,7 @@ def demo(out: Path, overwrite: bool, report: bool) -> None:
 
     command = _show("classify", store, "--label", "tissue", "--out", results)
     run_classify(
-        store,
+        (store,),
         results,
         command,
         overwrite=True,

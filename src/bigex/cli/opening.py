@@ -10,7 +10,7 @@ import xarray as xr
 
 from bigex.conditions import on_genes
 from bigex.conversion.annotating import AXES, changes, read_tables
-from bigex.conversion.cohorts import are_cohorts
+from bigex.conversion.cohorts import are_cohorts, without_tables
 from bigex.conversion.convert import run_conversion
 from bigex.conversion.files import expand
 from bigex.errors import BigexError
@@ -34,12 +34,12 @@ def open_sources(
     sources: Sequence[str], tables: Sequence[Sequence[str]], request: Request, **joining: Any
 ) -> tuple[xr.DataArray, Sequence[str]]:
     """The matrix with the ``tables`` of each axis, and the conditions that are still to apply."""
-    places = [place for source in sources for place in _located(source)]
+    places = without_tables([place for source in sources for place in _located(source)], tables)
     where, request = request.where, replace(request, where=())
     merges = are_cohorts(places, request)
     if not merges and not is_store(places[0]):
         # Its tables may show which way round it is, and the other samples need not be read.
-        X = _converted(places, replace(request, where=where, keeps_genes=True), *tables)
+        X = _converted(places, replace(request, where=where, is_for_a_command=True), *tables)
         return X, on_genes(where, *([axis, *annotations_of(unwrap(X), axis)] for axis in AXES))
 
     if all(map(is_store, places)) and request != Request(
@@ -91,7 +91,8 @@ def _converted(
 ) -> xr.DataArray:
     """A store in scratch, which lasts as long as the command."""
     folder = click.get_current_context().with_resource(scratch_folder())
-    store = Location(str(folder / "store"), f"{files[0].name} to scratch")
+    what = files[0].name if len(files) == 1 else f"{len(files):,} files"
+    store = Location(str(folder / "store"), f"{what} to scratch")
     of_samples, of_genes = (expand(paths, None) or None for paths in (samples, genes))
     return open_store(run_conversion(files, store, of_samples, request, False, genes=of_genes))
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from bigex.cli.selection import SOURCE, Selection, selects
+from bigex.cli.selection import SOURCE, Selection, selects, sources_argument
 from bigex.cli.shared import computes, scale_option, table_option
 
 
 @click.command(epilog=SOURCE)
 @click.argument("model")
-@click.argument("store", metavar="SOURCE")
+@sources_argument
 @table_option
 @click.option(
     "--recenter",
@@ -30,7 +30,12 @@ from bigex.cli.shared import computes, scale_option, table_option
 @selects
 @computes
 def predict(
-    model: str, store: str, out: str, selection: Selection, overwrite: bool, **how: Any
+    model: str,
+    sources: tuple[str, ...],
+    out: str,
+    selection: Selection,
+    overwrite: bool,
+    **how: Any,
 ) -> None:
     """Apply a saved model to other samples, matching genes by id.
 
@@ -51,4 +56,6 @@ def predict(
 
     with replacing_file(out, overwrite=overwrite) as path:
         loaded = load_model(model)
-        write_table(prediction.predict(loaded, selection.open(store), **how), path, overwrite=False)
+        write_table(
+            prediction.predict(loaded, selection.open(*sources), **how), path, overwrite=False
+        )

@@ -1,23 +1,27 @@
 """``bigex qc``."""
 
 import shlex
-import sys
 
 import click
 
-from bigex.cli.selection import SOURCE, Selection, selects
-from bigex.cli.shared import computes, scale_option
+from bigex.cli.selection import SOURCE, Selection, name_of, selects, sources_argument
+from bigex.cli.shared import command_line, computes, scale_option
 
 
 @click.command(epilog=SOURCE)
-@click.argument("store", metavar="SOURCE")
+@sources_argument
 @click.option("--by", metavar="COLUMN", help="The classes within which samples should be alike.")
 @click.option("--out", metavar="DIR", required=True, help="Gets samples.tsv and report.html.")
 @scale_option
 @selects
 @computes
 def qc(
-    store: str, by: str | None, out: str, scale: str | None, selection: Selection, overwrite: bool
+    sources: tuple[str, ...],
+    by: str | None,
+    out: str,
+    scale: str | None,
+    selection: Selection,
+    overwrite: bool,
 ) -> None:
     """Find shallow, degraded, repeated and mislabelled samples, and batch effects.
 
@@ -36,21 +40,17 @@ def qc(
     from bigex.store.location import redact
 
     with quality_folder(out, overwrite=overwrite) as folder:
-        X, genes = selection.open_with_every_gene(store)
+        X, genes = selection.open_with_every_gene(*sources)
         result = check(X, by, scale, genes)
         names = {name: PREFIX + name for name in result.shadowed}
         for old, new in names.items():
             say(f"The samples have an annotation {old!r} of their own, so the column is {new!r}.")
         write_table(result.table.rename(columns=names), folder / SAMPLES, overwrite=False)
         outlier = names.get("outlier", "outlier")
-        command, options = (
-            shlex.join(map(redact, words))
-            for words in (
-                ["bigex", *sys.argv[1:]],
-                ["--samples", f"{out}/{SAMPLES}", "--where", f"{outlier}=False"],
-            )
-        )
-        (folder / REPORT).write_bytes(render(result, redact(store), command, options))
+        tables = (*selection.tables[0], f"{out}/{SAMPLES}")
+        words = [word for table in tables for word in ("--samples", redact(table))]
+        options = shlex.join([*words, "--where", f"{outlier}=False"])
+        (folder / REPORT).write_bytes(render(result, name_of(sources), command_line(), options))
     click.echo(f"{flagged(result.table).sum():,} of {len(result.table):,} samples are flagged.")
     if result.places is None:
         click.echo(f"- The samples were not compared. {result.skipped['correlation']}")

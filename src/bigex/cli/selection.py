@@ -35,9 +35,9 @@ class Selection:
         part: xr.DataArray = self._whole_and_part(sources, joining)[1]
         return part
 
-    def open_with_every_gene(self, source: str) -> tuple["xr.DataArray", Any]:
+    def open_with_every_gene(self, *sources: str) -> tuple["xr.DataArray", Any]:
         """The chosen samples with every gene, as library sizes need, and the ids of any chosen."""
-        X, part = self._whole_and_part([source], {})
+        X, part = self._whole_and_part(sources, {})
         samples, genes = X.dims
         if part.shape[1] == X.shape[1]:
             return part, None
@@ -86,9 +86,17 @@ def selects(command: Command, shows_layout: bool = False) -> Command:
     return samples_option(genes_option(layout_options(chooses(run), hidden=not shows_layout)))
 
 
+sources_argument = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 #: What each command that takes ``selects`` says of its input.
 SOURCE = """SOURCE is a store, or anything that `bigex convert` reads, with the same options.
 That is converted into scratch for this one command."""
+
+
+def name_of(sources: Sequence[str]) -> str:
+    """For a report, with no password."""
+    from bigex.store.location import redact
+
+    return redact(sources[0]) + f" and {len(sources) - 1:,} more" * (len(sources) > 1)
 
 
 def print_table(X: "xr.DataArray", axis: "Axis") -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from bigex.conversion.files import Finder, expand
 from bigex.errors import BigexError, name_some
-from bigex.formats.samples.join import differing, overlaid, tied
+from bigex.formats.samples.join import differing, join
 from bigex.formats.samples.reading import read_table
 from bigex.formats.samples.tables import SampleTable, from_memory
 from bigex.progress import say
@@ -97,28 +98,17 @@ def changes(given: Sequence[list[SampleTable]], notes: list[str], present: Table
 def _changed(
     known: pd.DataFrame, tables: list[SampleTable], axis: Axis, notes: list[str]
 ) -> pd.DataFrame:
-    columns = dict(known.items())
+    updated = known
     for table in tables:
-        found = tied(pd.DataFrame(columns, known.index), table, axis, notes)
-        assert found is not None
-        added, listed = found
-        for heading, column in added.set_axis(known.index).items():
-            name = _name_among(str(heading), columns, added.columns)
-            columns[name] = overlaid(columns[name], column, listed) if name in columns else column
-    changed, new = {}, [name for name in columns if name not in known]
-    for name, column in columns.items():
-        if name in new or (count := int(differing(known[name], column).sum())):
-            changed[name] = column
-            if name not in new:
-                notes.append(f"Replaced {name!r} for {count:,} of {len(known):,} {axis}s.")
+        updated = join(updated, replace(table, replaces=True), axis, notes)
+    new = [name for name in updated if name not in known]
+    changed = {
+        name: column
+        for name, column in updated.items()
+        if name in new or differing(known[name], column).any()
+    }
     if new:
         notes.append(f"Added {name_some(new, _NAMES_SHOWN)} to the {axis}s.")
     elif tables and not changed:
         notes.append(f"The {axis}s have those annotations already.")
     return pd.DataFrame(changed, known.index)
-
-
-def _name_among(heading: str, present: Iterable[str], beside: pd.Index) -> str:
-    """A table's ``Sex`` is the store's ``sex``, unless either has both."""
-    alike = [name for name in present if name.casefold() == heading.casefold()]
-    return alike[0] if len(alike) == 1 and alike[0] not in beside else heading

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from bigex.conversion.files import expand
 from bigex.conversion.folders import is_bystander
 from bigex.conversion.tenx import is_library
 from bigex.errors import BigexError
@@ -17,6 +18,12 @@ from bigex.store.schema import is_store
 
 #: This many files with the same few headings have quantities as columns, and not samples.
 _ALIKE, _FEW = 3, 12
+
+
+def without_tables(places: list[Location], tables: Sequence[Sequence[str]]) -> list[Location]:
+    """A pattern may match the sample sheet too."""
+    given = {place.path for paths in tables for place in expand(paths, None)}
+    return [place for place in places if place.path not in given] or places
 
 
 def are_cohorts(places: Sequence[Location], request: Request) -> bool:

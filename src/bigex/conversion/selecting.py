@@ -38,7 +38,7 @@ def selected(
     of_samples, of_genes = _masks(
         dict(zip(source.dims, tables, strict=True)), request.where, unread
     )
-    of_genes = of_genes | request.keeps_genes
+    of_genes = of_genes | request.is_for_a_command
     kept, source = Kept(of_samples, of_genes), replace(source, labels=lambda: tables)
     if is_stream:
         raise StartOver({"kept": kept})

@@ -80,7 +80,8 @@ class Conversion:
             for entry in entries:
                 if isinstance(entry, Location):
                     found = finder.tables(entry, taken)
-                    tables[axis] += map(read, found)
+                    corrects = self.request.is_for_a_command
+                    tables[axis] += (replace(read(file), replaces=corrects) for file in found)
                     taken += found
                 else:
                     tables[axis].append(from_memory(entry, axis))

@@ -39,8 +39,9 @@ class Request:
     ignore_declared_size: bool = False
     where: tuple[str, ...] = ()
 
-    #: Whether ``where`` chooses only samples, as library sizes need every gene.
-    keeps_genes: bool = False
+    #: Whether it is converted for one command. Tables then correct its annotations, as they would
+    #: a store's, and ``where`` chooses only samples, as library sizes need every gene.
+    is_for_a_command: bool = False
     on_cluster: bool = False
     dtype: str = "float32"
     found_orientation: tuple[Literal["sample", "gene"], str, bool] | None = None

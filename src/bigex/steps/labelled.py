@@ -184,7 +184,7 @@ def coordinate(X: Any, name: str) -> xr.DataArray:
     rows = samples_first(X).dims[:1]
     known = [key for key, values in X.coords.items() if values.dims == rows]
     if name not in known:
-        bare = "They have ids only: convert again with a sample table (--samples)."
+        bare = "They have ids only: give a sample table with --samples, or add one with annotate."
         advice = bare if set(known) <= set(rows) else suggest(name, known)
         raise BigexError(f"The samples have no column {name!r}. {advice}")
     return X[name]

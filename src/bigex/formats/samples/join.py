@@ -25,11 +25,14 @@ _COLUMNS_SHOWN = 12
 
 def join(known: pd.DataFrame, table: SampleTable, axis: Axis, notes: list[str]) -> pd.DataFrame:
     """Add the table's columns to what is known of each id, and say how they matched."""
-    found = tied(known, table, axis, notes)
-    return known if found is None else _add(known, found[0], table.name, notes)
+    if (found := _tied(known, table, axis, notes)) is None:
+        return known
+    if table.replaces:
+        return _replace(known, *found, axis, notes)
+    return _add(known, found[0], table.name, notes)
 
 
-def tied(
+def _tied(
     known: pd.DataFrame, table: SampleTable, axis: Axis, notes: list[str]
 ) -> tuple[pd.DataFrame, NDArray[np.bool_]] | None:
     """The table's columns for each id, and which ids it lists. None if the table is left out."""
@@ -130,7 +133,7 @@ def _add(known: pd.DataFrame, added: pd.DataFrame, source: str, notes: list[str]
             joined[name] = column
         elif not differing(old := joined[name], column)[old.notna() & column.notna()].any():
             gaps = old.isna() & column.notna()
-            joined[name] = overlaid(old, column, gaps) if gaps.any() else old
+            joined[name] = _overlaid(old, column, gaps) if gaps.any() else old
         else:
             joined[apart := free_name(name, joined)] = column
             notes.append(
@@ -139,7 +142,25 @@ def _add(known: pd.DataFrame, added: pd.DataFrame, source: str, notes: list[str]
     return pd.DataFrame({name: column.to_numpy() for name, column in joined.items()}, known.index)
 
 
-def overlaid(old: pd.Series, new: pd.Series, chosen: Any) -> pd.Series:
+def _replace(
+    known: pd.DataFrame, added: pd.DataFrame, listed: Any, axis: Axis, notes: list[str]
+) -> pd.DataFrame:
+    """A table's ``Sex`` replaces an earlier ``sex``, unless either has both."""
+    columns = dict(known.items())
+    for heading, column in added.set_axis(known.index).items():
+        alike = [name for name in columns if str(name).casefold() == str(heading).casefold()]
+        name = alike[0] if len(alike) == 1 and alike[0] not in added else str(heading)
+        if name not in columns:
+            columns[name] = column
+        elif count := differing(
+            columns[name], new := _overlaid(columns[name], column, listed)
+        ).sum():
+            columns[name] = new
+            notes.append(f"Replaced {name!r} for {count:,} of {len(known):,} {axis}s.")
+    return pd.DataFrame(columns, known.index)
+
+
+def _overlaid(old: pd.Series, new: pd.Series, chosen: Any) -> pd.Series:
     """The ``chosen`` cells from ``new``, and the rest from ``old``. Any text makes all text."""
     if old[~chosen].isna().all():
         return new

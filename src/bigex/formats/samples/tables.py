@@ -38,6 +38,8 @@ class SampleTable:
         The file as a bare list, with or without a heading, if it can be read as one.
     is_optional
         Whether it only came along with the matrix, and so may describe other samples.
+    replaces
+        Whether its columns take the place of earlier ones, for the ids that it lists.
     """
 
     name: str
@@ -48,6 +50,7 @@ class SampleTable:
     labels: list[str] = field(default_factory=list)
     by_position: bool = False
     is_optional: bool = False
+    replaces: bool = False
 
     @cached_property
     def keys(self) -> list[list[str]]:
