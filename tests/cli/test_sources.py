@@ -108,5 +108,6 @@ def test_files_of_one_sample_with_entrez_ids_and_their_sheet_among_them(quoted):
 def test_the_options_that_qc_suggests_work_on_its_file():
     (X // np.where(np.arange(48), 1, 1000)[:, None]).to_pandas().T.to_csv("counts.tsv", sep="\t")
     shell(f"qc counts.tsv {TABLES} --out qc")
-    options = re.search(r"--samples samples.csv [^<]*=False", Path("qc/report.html").read_text())[0]
+    text = re.sub("<.*?>", "", Path("qc/report.html").read_text())
+    options = re.search("--samples samples.csv .*=False", text)[0]
     shell(f"aggregate counts.tsv out.tsv --by site {options}")
