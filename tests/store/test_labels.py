@@ -79,3 +79,11 @@ def test_a_name_that_is_taken_gets_the_axis_as_a_prefix(tmp_path):
 def test_repeated_ids_are_refused(tmp_path):
     with pytest.raises(bx.BigexError, match="sample ids are repeated: 'a'"):
         round_trip(tmp_path, pd.DataFrame(index=["a", "b", "a"]))
+
+
+@pytest.mark.parametrize("n", range(1, 12))
+def test_text_that_is_encoded_in_parts_reads_back_in_plain_xarray(tmp_path, monkeypatch, n):
+    monkeypatch.setattr("bigex.store.labels._TEXTS_AT_ONCE", 4)
+    texts = np.array(["é" * (row + 1) for row in range(n)], object)
+    bx.write(matrix(n, 2).assign_coords(note=("sample", texts)), tmp_path / "x.zarr")
+    assert xr.open_zarr(tmp_path / "x.zarr")["note"].values.tolist() == texts.tolist()

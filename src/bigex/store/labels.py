@@ -17,7 +17,7 @@ from bigex.store import checksums
 from bigex.store.location import Location
 from bigex.store.schema import VARIABLE, ZSTD_LEVEL, Column
 
-_LONGEST_NAME = 100
+_LONGEST_NAME, _TEXTS_AT_ONCE = 100, 2**16
 #: Windows keeps these names for devices, in any letter case.
 _DEVICES = {"aux", "con", "nul", "prn"} | {f"{s}{n}" for s in ("com", "lpt") for n in range(10)}
 
@@ -40,8 +40,9 @@ def sealed_column(
 ) -> tuple[Column, memoryview]:
     """The header's entry for some values from ``coordinates``, and the content of their chunk."""
     is_text = values.dtype == object
+    content: bytes | bytearray
     if is_text:
-        content = VLenUTF8().encode(np.where(pd.isna(values), "", values))
+        content = _encoded(values)
     else:
         content = values.astype(values.dtype.newbyteorder("<")).tobytes()
     if is_compressed:
@@ -49,6 +50,14 @@ def sealed_column(
     file = memoryview(bytearray().join([content, bytes(checksums.SIZE)]))
     dtype = "string" if is_text else values.dtype.name
     return Column(name, axis, array, dtype, checksums.seal(file)), file
+
+
+def _encoded(texts: NDArray[Any]) -> bytearray:
+    """The codec makes an object of each cell, so it gets a part at a time, and gives its count."""
+    content = bytearray(len(texts).to_bytes(4, "little"))
+    for part in np.array_split(texts, len(texts) // _TEXTS_AT_ONCE + 1):
+        content += VLenUTF8().encode(np.where(pd.isna(part), "", part))[4:]
+    return content
 
 
 def read_column(folder: Location, column: Column, is_compressed: bool) -> NDArray[Any]:

@@ -45,12 +45,12 @@ def write(x: da.Array, samples: pd.DataFrame, genes: pd.DataFrame, path: Path, *
 
 
 def _write_table(file: Any, key: str, table: pd.DataFrame) -> None:
-    """Write columns under their numbers and then rename them, since anndata refuses ``ER/PR``."""
-    prefix = uuid4().hex
-    columns = {f"{prefix}{at}": _writable(column) for at, (_, column) in enumerate(table.items())}
-    extra("anndata.io", "h5").write_elem(file, key, pd.DataFrame(columns, index=table.index))
+    """Write one column at a time, and name it afterwards, since anndata refuses ``ER/PR``."""
+    io, temporary = extra("anndata.io", "h5"), uuid4().hex
+    io.write_elem(file, key, table[[]])
     group, names = file[key], list[str]()
-    for temporary, wanted in zip(columns, table.columns, strict=True):
+    for wanted, column in table.items():
+        io.write_elem(group, temporary, _writable(column))
         name, parts = wanted, wanted.split("/")
         taken = {"", ".", "_index", *table.columns, *names}
         paths = {"/".join(parts[:stop]) for stop in range(1, len(parts))}
@@ -70,5 +70,6 @@ def _writable(column: pd.Series) -> Any:
     if column.dtype.kind == "M":
         column = column.astype(str).where(column.notna())
     if column.dtype.kind != "O":
-        return column
-    return pd.Categorical(column, pd.Index(sorted(set(column.dropna())), dtype=object))
+        return column.to_numpy()
+    codes, texts = pd.factorize(column.to_numpy(object), sort=True)
+    return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))
