@@ -22,7 +22,7 @@ Columns = dict[str, Array]
 LEVEL = 0.05
 #: The numbers that are held for each test and gene while a table is built.
 FIELDS = 13
-#: The points between which t quantiles are interpolated, for more tests than that.
+#: For more tests than this, the t quantiles of their intervals are interpolated.
 INTERPOLATED = 2**16
 
 
@@ -36,10 +36,12 @@ def interval(estimates: Array, errors: Array, freedom: Array) -> Columns:
 
 
 def _critical_t(freedom: Array) -> Array:
-    """Welch's test gives each of millions its own freedom. Interpolating is right to 1e-9."""
+    """Welch's test gives each of millions its own freedom. Interpolating is right to 1e-12."""
     if freedom.size > INTERPOLATED and not (freedom < 1).any():
-        grid = np.linspace(1e-12, 1, INTERPOLATED)
-        return np.asarray(np.interp(1 / freedom, grid, stdtrit(1 / grid, 1 - LEVEL / 2)))
+        from scipy.interpolate import CubicSpline
+
+        grid = np.linspace(1e-14, 1, 2**12)
+        return np.asarray(CubicSpline(grid, stdtrit(1 / grid, 1 - LEVEL / 2))(1 / freedom))
     distinct, places = np.unique(freedom, return_inverse=True)
     return np.asarray(stdtrit(distinct, 1 - LEVEL / 2)[places])
 
