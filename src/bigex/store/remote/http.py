@@ -58,6 +58,11 @@ class _Session(RetryClient):
         """What fsspec closes when its loop has already stopped."""
         return self._client.connector
 
+    @property
+    def headers(self) -> Any:
+        """fsspec reads these since 2027.1."""
+        return self._client.headers
+
 
 async def _client(headers: dict[str, str] | None = None, **options: Any) -> RetryClient:
     # aiohttp's own limit is five minutes for a whole download, however well it is going.
