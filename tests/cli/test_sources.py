@@ -111,3 +111,10 @@ def test_the_options_that_qc_suggests_work_on_its_file():
     text = re.sub("<.*?>", "", Path("qc/report.html").read_text())
     options = re.search("--samples samples.csv .*=False", text)[0]
     shell(f"aggregate counts.tsv out.tsv --by site {options}")
+
+
+@pytest.mark.parametrize("header", ["", "counts\ttpm\n"])
+def test_counts_do_not_pass_for_entrez_ids(header):
+    for name, counts in zip("xyz", X[:3].values, strict=True):
+        Path(f"one-{name}.tsv").write_text(header + "".join(f"{n:.0f}\t{n / 7}\n" for n in counts))
+    assert "no gene ids" in shell("convert one-x.tsv one-y.tsv one-z.tsv out.zarr", 1)

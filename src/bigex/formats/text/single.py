@@ -67,7 +67,11 @@ def sample_layout(file: Location, request: Request) -> Layout:
     """A layout whose one column of numbers is the sample's."""
     layout = find_layout(Head(file, plenty=30), request, rules=FILE_OF_ONE_SAMPLE)
     if layout.grammar.id_column is request.id_column is None and len(layout.grammar.kinds) == 2:
-        return sample_layout(file, replace(request, id_column="1"))  # Entrez ids are numbers
+        # Entrez ids are numbers, but unlike counts they do not repeat, and have no other heading.
+        keyed = sample_layout(file, replace(request, id_column="1"))
+        ids = keyed.columns.row_ids if keyed.columns else []
+        if len(set(ids)) == len(ids) > 1 and all(map(str.isdigit, ids)) and not keyed.headings[0]:
+            return keyed
     if layout.grammar.id_column is None:
         raise BigexError(f"{file} has no gene ids to merge by. Pass {option('id_column', 'NAME')}.")
     column = _value_column(file, layout, request)
