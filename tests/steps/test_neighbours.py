@@ -53,16 +53,27 @@ def test_sketches_lose_no_neighbour(metric, spread, offset):
     assert_exact(values[:600], values[600:], 4, metric)
 
 
+def share_left_by_sketches(monkeypatch, train, queries):
+    rooms, room = [], kernel.Search._room
+    monkeypatch.setattr(
+        kernel.Search, "_room", lambda *args: rooms.append(room(*args)) or rooms[-1]
+    )
+    assert_exact(train, queries, 3, lazy=lambda x: da.from_array(x, chunks=(70, -1)))
+    return (np.hstack(rooms) >= 0).mean()
+
+
 @pytest.mark.parametrize("by_class", [False, True])
 def test_sketches_rule_out_most_pairs_of_structured_data(monkeypatch, by_class):
-    values, allowed = clustered(np.random.default_rng(0), 700, 600, 3), []
+    values = clustered(np.random.default_rng(0), 700, 600, 3)
     train = values[:600][np.argsort(values[:600, 0])] if by_class else values[:600]
-    possible = kernel.Search._possible
-    monkeypatch.setattr(
-        kernel.Search, "_possible", lambda *args: allowed.append(possible(*args)) or allowed[-1]
-    )
-    assert_exact(train, values[600:], 3, lazy=lambda x: da.from_array(x, chunks=(70, -1)))
-    assert 0 < np.hstack(allowed).mean() < 0.15
+    assert 0 < share_left_by_sketches(monkeypatch, train, values[600:]) < 0.15
+
+
+def test_a_sketch_grows_to_hold_many_factors(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(640, 100)) @ rng.normal(size=(100, 4100))
+    values += 3 * rng.normal(size=values.shape)
+    assert 0 < share_left_by_sketches(monkeypatch, values[:600], values[600:]) < 0.15
 
 
 @pytest.mark.parametrize("shape", [(400, 3), (700, 520)])

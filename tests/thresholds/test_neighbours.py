@@ -87,6 +87,23 @@ def test_from_noise_to_clusters_the_dense_product_gives_way(rng, spread, metric,
         check(rng, values[:540], values[540:], metric, ("noise", dtype))
 
 
+@sweep(
+    12,
+    d=around(4096, 6144, 8192),
+    quiet=[0, 0.24, 0.26, 0.6, 0.999],
+    metric=METRICS,
+    dtype="fd",
+)
+def test_a_slowly_decaying_spectrum_in_parts_and_beside_quiet_genes(rng, d, quiet, metric, dtype):
+    factors = rng.normal(size=(550, 60)) * np.arange(1, 61) ** -0.8
+    values = factors @ rng.normal(size=(60, d)) + rng.normal(size=(550, d)) * rng.uniform(0, 0.5)
+    is_quiet = rng.random(d) < quiet
+    values[:, is_quiet] *= 1e-3
+    values[rng.integers(550, size=9)[:, None], is_quiet] += 1  # but not in every sample
+    with moved(tile_rows=int(rng.integers(200, 600))):
+        check(rng, values[:520].astype(dtype), values[520:].astype(dtype), metric, ("noise", dtype))
+
+
 @sweep(8, rank=range(1, 36), metric=METRICS, dtype="fd")
 def test_a_sketch_that_holds_the_whole_distance(rng, rank, metric, dtype):
     values = (rng.integers(3, size=(560, rank)) @ rng.integers(-2, 3, (rank, 520))).astype(dtype)

@@ -68,58 +68,54 @@ def similar_together(rows: Array) -> Array:
     return np.array(order)
 
 
-def centred_chunks(band: Array, rows: Array, frames: Array, centre: Array) -> Iterator[Array]:
-    """Some framed rows less a common centre, in float32, a chunk of genes at a time."""
+def centred_chunks(
+    band: Array, rows: Array, frames: Array, centre: Array, genes: Array
+) -> Iterator[Array]:
+    """Some framed rows less a common centre, in float32, a chunk of rising ``genes`` at a time."""
     buffer = np.empty(len(rows) * CHUNK, np.float32)
-    for start in range(0, band.shape[1], CHUNK):
-        part = centre[start : start + CHUNK]
-        chunk = buffer[: len(rows) * len(part)].reshape(len(rows), len(part))
-        _centre(band, rows, frames, start, part, chunk)
+    for start in range(0, len(genes), CHUNK):
+        own = genes[start : start + CHUNK].astype(np.uint32)
+        chunk = buffer[: len(rows) * len(own)].reshape(len(rows), len(own))
+        _centre(band, rows, frames, own, centre[own], chunk)
         yield chunk
 
 
 @summing_kernel
-def add_squares(chunk: Array, total: Array) -> None:
-    for row in range(len(chunk)):
-        squares = 0.0
-        for column in range(chunk.shape[1]):
-            squares += np.float64(chunk[row, column]) ** 2
-        total[row] += squares
+def squared_lengths(band: Array, frames: Array, centre: Array) -> Array:
+    """Of each framed row less the centre."""
+    squares = np.empty(len(band))
+    for row in range(len(band)):
+        total, frame = 0.0, (frames[row, 0], frames[row, 1])
+        for j in range(len(centre)):
+            total += _gap(band[row, j], frame, centre[j], (0.0, 1.0), 1.0) ** 2
+        squares[row] = total
+    return squares
 
 
 @summing_kernel
-def add_some_gaps(
-    a: Array, groups: Array, b: Array, starts: Array, partners: Array, enough: Array, gaps: Array
+def add_gaps(
+    a: Array, b: Array, columns: tuple[int, int], groups: Array, partners: Array, gaps: Array
 ) -> None:
-    """Add to ``gaps`` the squared distance of each group of four rows of ``a`` from its partners.
+    """Add to ``gaps`` the squared distances within a span of ``columns``, summed in float32.
 
-    Group g has the partners ``b[partners[starts[g]:starts[g + 1]]]``. ``gaps`` has a row for each
-    entry of ``partners`` and one to spare, and a column for each member of the group. A sum may
-    stop early, once it is above ``enough[g]``.
+    Each row of ``gaps`` is for a group of four rows of ``a``, and its partner, a row of ``b``.
     """
-    live = np.empty(len(b) + 1, np.intp)
-    for first in range(0, a.shape[1], CHUNK):
-        genes = slice(first, first + CHUNK)
-        for group, rows in enumerate(groups):
-            n = 0
-            for p in range(starts[group], starts[group + 1]):
-                live[n], is_open = p, False
-                for member in range(GROUP):
-                    is_open |= gaps[p, member] <= enough[group, member]
-                n += is_open
-            live[n] = -1
-            a0, a1 = a[rows[0]][genes], a[rows[1]][genes]
-            a2, a3 = a[rows[2]][genes], a[rows[3]][genes]
-            for step in range(0, n, 2):  # a third partner's sums would not fit AVX2's registers
-                p, q = live[step], live[step + 1]
-                bp, bq = b[partners[p]][genes], b[partners[q]][genes]
-                to_p = to_q = _ZEROS
-                for j in range(len(bp)):
-                    four = a0[j], a1[j], a2[j], a3[j]
-                    to_p, to_q = _add_gaps(to_p, four, bp[j]), _add_gaps(to_q, four, bq[j])
-                for member in range(GROUP):
-                    gaps[p, member] += to_p[member]
-                    gaps[q, member] += to_q[member]
+    for first in range(columns[0], columns[1], CHUNK):
+        genes, p = slice(first, min(first + CHUNK, columns[1])), 0
+        while p < len(partners):
+            # A group takes two partners at once. A third's sums would not fit AVX2's registers.
+            q = p + (p + 1 < len(partners) and groups[p + 1, 0] == groups[p, 0])
+            a0, a1 = a[groups[p, 0]][genes], a[groups[p, 1]][genes]
+            a2, a3 = a[groups[p, 2]][genes], a[groups[p, 3]][genes]
+            bp, bq = b[partners[p]][genes], b[partners[q]][genes]
+            to_p = to_q = _ZEROS
+            for j in range(len(bp)):
+                four = a0[j], a1[j], a2[j], a3[j]
+                to_p, to_q = _add_gaps(to_p, four, bp[j]), _add_gaps(to_q, four, bq[j])
+            for member in range(GROUP):
+                gaps[p, member] += to_p[member]
+                gaps[q, member] += to_q[member] if q > p else 0
+            p = q + 1
 
 
 @summing_kernel
@@ -154,11 +150,15 @@ def _sum_of_squares(a: Array, a_frame: Frame, b: Array, b_frame: Frame, zoom: fl
 
 
 @kernel
-def _centre(band: Array, rows: Array, frames: Array, start: int, centre: Array, out: Array) -> None:
+def _centre(
+    band: Array, rows: Array, frames: Array, genes: Array, centre: Array, out: Array
+) -> None:
+    is_run = genes[-1] - genes[0] == len(genes) - 1
     for position, row in enumerate(rows):
-        values, offset, scale = band[row, start:], frames[row, 0], frames[row, 1]
-        for j in range(len(centre)):
-            out[position, j] = (values[j] - offset) * scale - centre[j]
+        run, offset, scale = band[row, genes[0] :], frames[row, 0], frames[row, 1]
+        for j in range(len(genes)):
+            value = run[j] if is_run else band[row, genes[j]]
+            out[position, j] = (value - offset) * scale - centre[j]
 
 
 @_strict_kernel

@@ -1,12 +1,15 @@
 """Exact nearest neighbours, found by measuring in float64 only the pairs that bounds let through.
 
-1. Distance within a few orthonormal directions never exceeds the true one. A first pass measures
-   each query's likeliest neighbours, and this *sketch* then rules out most other pairs.
-2. A float32 sum, less the most that rounding can have added, bounds the pairs that remain.
+1. A first pass measures each query's likeliest neighbours. Distances between sketches, which never
+   exceed the true ones, then rule out most other pairs.
+2. Part by part of the genes, a float32 sum takes the place of the sketches' distance, and rules out
+   more. In the end that sum, less the most that rounding can have added, bounds each pair left.
 3. Pairs whose bound does not exceed the k-th best distance so far are measured.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -15,163 +18,129 @@ from bigex.kernels.distances import (
     CHUNK,
     GROUP,
     TINY,
-    add_some_gaps,
-    add_squares,
+    add_gaps,
     centred_chunks,
     framed_distance,
-    frames_for,
     similar_together,
 )
 from bigex.kernels.jit import kernel
 from bigex.kernels.nearest import Nearest, keep_if_nearer
-from bigex.kernels.values import refuse_missing
+from bigex.kernels.sketches import FRAME, SKETCH, SQUARES, profile
 
-#: The columns of a row's profile: its frame, its squared distance from the centre, its sketch.
-FRAME, SQUARES, SKETCH = slice(0, 2), 2, slice(3, None)
 #: Above this share of a tile's pairs, the whole product is quicker than the sparse one.
-DENSE = 0.5
-
-
-def survey(band: Array, metric: str, n_directions: int) -> tuple[Array, Array]:
-    """From a few rows, estimate the centre and the orthonormal directions of most spread."""
-    frames, rows = frames_for(band, metric), np.arange(len(band))
-    zero = np.zeros(band.shape[1])
-    with np.errstate(all="ignore"):
-        centre = np.hstack([chunk.mean(0) for chunk in centred_chunks(band, rows, frames, zero)])
-        centre = np.nan_to_num(centre, posinf=0, neginf=0).astype(np.float64)
-        none = np.empty((len(centre), 0), np.float32)
-        if not n_directions:
-            return centre, none
-        gram = sum(chunk @ chunk.T for chunk in centred_chunks(band, rows, frames, centre))
-        if not TINY**0.5 < np.trace(gram) < np.inf:
-            return centre, none
-    values, vectors = (part[..., -n_directions:] for part in np.linalg.eigh(gram))
-    leading = np.ascontiguousarray(vectors[:, values > 1e-4 * values[-1]])
-    axes = np.vstack([chunk.T @ leading for chunk in centred_chunks(band, rows, frames, centre)])
-    axes = axes.astype(np.float64)
-    orthonormalize = np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
-    return centre, (axes @ orthonormalize).astype(np.float32)
-
-
-def profile(band: Array, metric: str, centre: Array, directions: Array) -> Array:
-    """What the bounds need to know of each row."""
-    frames, squares = frames_for(band, metric), np.zeros(len(band))
-    sketch = np.zeros((len(band), directions.shape[1]))
-    with np.errstate(all="ignore"):
-        for i, chunk in enumerate(centred_chunks(band, np.arange(len(band)), frames, centre)):
-            add_squares(chunk, squares)
-            sketch += chunk @ directions[i * CHUNK : (i + 1) * CHUNK]
-    if not np.isfinite(squares).all():
-        refuse_missing(band, "The search for neighbours")
-    return np.column_stack([frames, squares, sketch])
+DENSE = 0.6
 
 
 class Search(Nearest):
     """It is shown tiles of the training set: twice if there is a sketch, and otherwise once."""
 
-    def __init__(
-        self,
-        band: Array,
-        own: Array,
-        *,
-        k: int,
-        metric: str,
-        centre: Array,
-        directions: Array,
-        profiles: Array,
-    ) -> None:
-        super().__init__(band, own, k, metric)
-        self.centre = centre
-        self.queries, self.training = profile(band, metric, centre, directions), profiles
+    def __init__(self, band: Array, own: Array, *, k: int, profiles: Array, **space: Any) -> None:
+        """``space`` is what ``survey`` gave, and ``profiles`` are those of the training set."""
+        super().__init__(band, own, k, space["metric"])
+        self.centre, self.n_directions = space["centre"], space["directions"].shape[2]
+        self.parts = list(pairwise([0, *space["sketched"][1:, 0].tolist(), band.shape[1]]))
+        self.queries, self.training = profile(band, **space), profiles
         self.frames = np.ascontiguousarray(self.queries[:, FRAME])
         self.rounding = (min(CHUNK, band.shape[1]) + 16) * 2.0**-24
-        self.sketched = directions.shape[1] > 0
-        if self.sketched:
-            self.order = similar_together(self.queries[:, SKETCH])
-            self.likeliest = _likeliest(self.queries, profiles, k + int(own[0] >= 0))
+        if self.n_directions:
+            with np.errstate(all="ignore"):
+                self.sketches = self.queries[:, SKETCH].astype(np.float32)
+                self.order = similar_together(self.sketches)
+                self.likeliest = _likeliest(self.sketches, profiles, k + int(own[0] >= 0))
 
     def update(self, tile: Array, rows: slice, pass_: int) -> None:
-        training = self.training[rows]
-        frames = np.ascontiguousarray(training[:, FRAME])
-        if self.sketched and pass_ == 0:
+        frames = np.ascontiguousarray(self.training[rows, FRAME])
+        if self.n_directions and pass_ == 0:
             bounds = np.full((len(self.band), len(tile)), np.inf)
-            query, rank = np.nonzero((self.likeliest >= rows.start) & (self.likeliest < rows.stop))
-            bounds[query, self.likeliest[query, rank] - rows.start] = 0
+            bounds[self._likeliest_among(rows)] = 0
         else:
             with np.errstate(all="ignore"):
-                bounds = self._bounds(tile, training)
+                bounds = self._bounds(tile, rows)
         # A retried task must find the state as it was, and one that was sent is read-only.
         best, found = self.best.copy(), self.found.copy()
         _measure(self.band, self.frames, self.own, tile, frames, rows.start, bounds, best, found)
         self.best, self.found = best, found
 
-    def _bounds(self, tile: Array, training: Array) -> Array:
+    def _likeliest_among(self, rows: slice) -> tuple[Array, Array]:
+        query, rank = np.nonzero((self.likeliest >= rows.start) & (self.likeliest < rows.stop))
+        return query, self.likeliest[query, rank] - rows.start
+
+    def _bounds(self, tile: Array, rows: slice) -> Array:
         """Lower bounds on the squared distances, or infinity for a pair that is ruled out."""
-        if not self.sketched:
+        training = self.training[rows]
+        if not self.n_directions:
             return self._of_all(np.arange(len(self.band)), tile, training, np.arange(len(tile)))
-        possible = self._possible(training)
+        sketches = training[:, SKETCH].astype(np.float32)
+        room = self._room(training, sketches)
+        room[self._likeliest_among(rows)] = -np.inf  # they have been measured
+        possible = ~(room < 0)
         queries = self.order[possible[self.order].any(1)]
         queries = np.append(queries, queries[-1:].repeat(-len(queries) % GROUP))
-        groups, columns = queries.reshape(-1, GROUP), np.flatnonzero(possible.any(0))
-        wanted = np.asarray(possible[:, columns][groups].any(1))
+        groups = queries.reshape(-1, GROUP)
+        wanted = np.asarray(possible[groups].any(1))
+        columns = np.flatnonzero(wanted.any(0))
 
         bounds = np.full(possible.shape, np.inf)
-        if wanted.sum() > DENSE * wanted.size:
+        if wanted.sum() > DENSE * len(groups) * len(columns):
             bounds[np.ix_(queries, columns)] = self._of_all(queries, tile, training, columns)
-        elif wanted.any():
-            group, partners = np.nonzero(wanted)
-            i, j = groups[group], columns[partners, None]
-            gaps = self._gaps(groups, tile, training, columns, wanted)
-            # Rounding the centred rows to float32 moves a gap by at most half of this.
-            moved = 2.0**-21 * (self.queries[i, SQUARES] + training[j, SQUARES]) + TINY
-            bounds[i, j] = np.nan_to_num(gaps * (1 - self.rounding) - moved, posinf=0)
+            return bounds
+        group, j = np.nonzero(wanted)
+        i, j = groups[group], j.copy()
+        room, gaps = room[i, j[:, None]].astype(float), np.zeros(i.shape)
+        for part, genes in enumerate(self.parts):
+            own = part * self.n_directions, (part + 1) * self.n_directions
+            add_gaps(self.sketches, sketches, own, i, j, room)
+            self._add_gaps(tile, training, genes, i, j, gaps)
+            left = ~((room < gaps) & (gaps < np.inf)).all(1)
+            i, j, room, gaps = i[left], j[left], room[left], gaps[left]
+        # Rounding the centred rows to float32 moves a gap by at most half of this.
+        moved = 2.0**-21 * (self.queries[i, SQUARES] + training[j[:, None], SQUARES]) + TINY
+        bounds[i, j[:, None]] = np.nan_to_num(gaps * (1 - self.rounding) - moved, posinf=0)
         return bounds
+
+    def _room(self, training: Array, sketches: Array) -> Array:
+        """How far each pair's squared distance may exceed its sketches', and still match the
+        query's k-th best. That allows for all rounding, and is NaN after an overflow.
+        """
+        slack = (4 * np.sqrt(self.n_directions) + 12) * self.rounding
+        ours, theirs = (
+            slack * profiles[:, SQUARES] - np.square(own, dtype=float).sum(1) + 2 * TINY
+            for profiles, own in ((self.queries, self.sketches), (training, sketches))
+        )
+        room: Array = 2 * self.sketches @ sketches.T
+        room += (ours + self.best[:, -1] ** 2 * 1.001).astype(np.float32)[:, None]
+        room += theirs.astype(np.float32)
+        room[room == -np.inf] = np.nan
+        return room
 
     def _of_all(self, queries: Array, tile: Array, training: Array, columns: Array) -> Array:
         ours, theirs = (
             squares * (1 - self.rounding) - TINY
             for squares in (self.queries[queries, SQUARES], training[columns, SQUARES])
         )
-        return _lower_bounds(
-            _all_dots(self._chunks(queries, tile, training, columns)), ours, theirs
-        )
+        chunks = self._chunks(queries, tile, training, columns, (0, tile.shape[1]))
+        return _lower_bounds(_all_dots(chunks), ours, theirs)
 
-    def _gaps(
-        self, groups: Array, tile: Array, training: Array, columns: Array, wanted: Array
-    ) -> Array:
-        """Each group's squared distances from the columns that it wants, summed in float32."""
-        starts, partners = np.append(0, wanted.sum(1).cumsum()), np.nonzero(wanted)[1].copy()
-        gaps = np.zeros((len(partners) + 1, GROUP))
-        # Part of a sum is a lower bound too. This much is still too far after rounding.
-        enough = (
-            self.best[groups, -1] ** 2 * 1.001 + 2.0**-17 * self.queries[groups, SQUARES] + 2 * TINY
-        )
+    def _add_gaps(
+        self, tile: Array, training: Array, genes: tuple[int, int], i: Array, j: Array, gaps: Array
+    ) -> None:
         if self.metric == "euclidean" and self.band.dtype == tile.dtype == np.float32:
-            add_some_gaps(self.band, groups, tile, starts, columns[partners], enough, gaps)
-        else:
-            in_order = np.arange(groups.size).reshape(groups.shape)
-            for a, b in self._chunks(groups.ravel(), tile, training, columns):
-                add_some_gaps(a, in_order, b, starts, partners, enough, gaps)
-        return gaps[:-1]
+            add_gaps(self.band, tile, genes, i, j, gaps)
+            return
+        (queries, i), (columns, j) = (np.unique(rows, return_inverse=True) for rows in (i, j))
+        for a, b in self._chunks(queries, tile, training, columns, genes):
+            add_gaps(a, b, (0, a.shape[1]), i.reshape(gaps.shape), j, gaps)
 
     def _chunks(
-        self, queries: Array, tile: Array, training: Array, columns: Array
+        self, queries: Array, tile: Array, training: Array, columns: Array, genes: tuple[int, int]
     ) -> Iterator[tuple[Array, Array]]:
         return zip(
-            centred_chunks(self.band, queries, self.frames, self.centre),
-            centred_chunks(tile, columns, training[:, FRAME].copy(), self.centre),
+            centred_chunks(self.band, queries, self.frames, self.centre, np.arange(*genes)),
+            centred_chunks(
+                tile, columns, training[:, FRAME].copy(), self.centre, np.arange(*genes)
+            ),
             strict=True,
         )
-
-    def _possible(self, training: Array) -> Array:
-        """The pairs whose sketches are no further apart than the query's k-th best, give or take
-        the rounding of the sketches.
-        """
-        ours, theirs = self.queries[:, SKETCH], training[:, SKETCH]
-        gaps = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
-        lengths = np.sqrt(self.queries[:, SQUARES]) + np.sqrt(training[:, SQUARES].max())
-        slack = (np.sqrt(ours.shape[1]) + 1) * self.rounding * lengths + TINY
-        return ~np.asarray(gaps > ((self.best[:, -1] + slack) ** 2)[:, None])
 
 
 def _all_dots(chunks: Iterator[tuple[Array, Array]]) -> Array:
@@ -182,12 +151,12 @@ def _all_dots(chunks: Iterator[tuple[Array, Array]]) -> Array:
     return dots
 
 
-def _likeliest(queries: Array, training: Array, k: int) -> Array:
+def _likeliest(sketches: Array, training: Array, k: int) -> Array:
     """The k nearest samples if all that the sketches miss is unrelated noise."""
-    sketches, step = training[:, SKETCH].T, max(1, 2**19 // len(training))
-    nearest = np.empty((len(queries), k), np.intp)
-    for start in range(0, len(queries), step):
-        guesses = training[:, SQUARES] - 2 * queries[start : start + step, SKETCH] @ sketches
+    squares, theirs = (training[:, at].astype(np.float32) for at in (SQUARES, SKETCH))
+    nearest, step = np.empty((len(sketches), k), np.intp), max(1, 2**20 // len(training))
+    for start in range(0, len(sketches), step):
+        guesses = squares - 2 * sketches[start : start + step] @ theirs.T
         nearest[start : start + step] = guesses.argpartition(k - 1)[:, :k]
     return nearest
 

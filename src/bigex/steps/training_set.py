@@ -18,11 +18,14 @@ from bigex.kernels.clustered_search import PARTY, ClusteredSearch
 from bigex.kernels.clusters import index_of, survey_clusters
 from bigex.kernels.distances import CHUNK
 from bigex.kernels.fingerprints import fingerprint
-from bigex.kernels.neighbours import SKETCH, Search, profile, survey
+from bigex.kernels.neighbours import Search
+from bigex.kernels.sketches import SKETCH, profile, survey
 from bigex.steps.labelled import Labelled
 
-#: The samples that the sketch's directions are estimated from, and the number of directions.
-SURVEYED, DIRECTIONS = 256, 32
+#: The least and the most samples that the sketch's directions are estimated from.
+LEAST_SURVEYED, SURVEYED = 64, 320
+#: A sketch has room for so many values: the longer, as far as all the sketches fit in one band.
+SHORT_SKETCH, LONG_SKETCH = 32, 640
 #: With fewer samples or genes than this, a sketch costs more than it saves.
 LEAST_SKETCHED = 512
 #: Fewer samples than this take less time to search in full than the clustered search to compile.
@@ -101,13 +104,12 @@ class TrainingSet:
         n, d = training.values.shape
         surveyed = min(n, SURVEYED, most_rows(training.values))
         spread = np.linspace(0, n - 1, surveyed).astype(np.intp)
-        sketched = min(n, d) >= LEAST_SKETCHED and surveyed >= 2 * DIRECTIONS
-        some = collect(take_rows(training.values, spread))
-        centre, directions = survey(some, self.metric, DIRECTIONS if sketched else 0)
-        space: dict[str, Any] = {"metric": self.metric, "centre": centre, "directions": directions}
-        width = SKETCH.start + directions.shape[1]
+        size = min(max(budget.USUAL_BAND // (8 * n), SHORT_SKETCH), LONG_SKETCH)
+        is_sketched = min(n, d) >= LEAST_SKETCHED and surveyed >= LEAST_SURVEYED
+        space = survey(collect(take_rows(training.values, spread)), self.metric, size * is_sketched)
+        width = SKETCH.start + space["directions"][:, 0].size
         profiles = collect(training.map(profile, width=width, dtype=float, **space))
-        return 2 if directions.size else 1, space | {"profiles": profiles}
+        return 2 if width > SKETCH.start else 1, space | {"profiles": profiles}
 
     def _cluster(self, training: Labelled, rows: int) -> tuple[int, dict[str, Any]]:
         n = len(training.values)
