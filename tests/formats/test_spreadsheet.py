@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bigex.formats import spreadsheet
 from bigex.formats.spreadsheet import CELLS_AT_ONCE, guard, unguard, write_table
 
 
@@ -34,3 +36,17 @@ def test_a_long_table_reads_back_exactly(tmp_path):
     assert pd.read_csv(path, index_col=[0, 1], dtype={"t": str, "p": str}).map(float).equals(table)
     write_table(table[:0], path, overwrite=True)
     assert list(pd.read_csv(path)) == ["class", "gene", "t", "p"]
+
+
+@pytest.mark.parametrize("few", [0, 9998, 9999, 10_000, 10_001])
+def test_few_numbers_and_many_are_spelled_alike(few, tmp_path, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "FEW_NUMBERS", few)
+    rng = np.random.default_rng(few)
+    values = rng.normal(size=10_000) * 10.0 ** rng.integers(-320, 300, 10_000)
+    values[:12] = 0, -0.0, 3, 10.05, 1e15, 1e16, 1e-4, 1e-5, np.nan, np.inf, -np.inf, 1.0e-300
+    write_table(pd.DataFrame({"x": values}), tmp_path / "x.tsv", overwrite=False)
+    cells = [line.split("\t")[1] for line in (tmp_path / "x.tsv").read_text().splitlines()[1:]]
+    assert "|".join(cells[:12]) == (
+        "0|0|3|10.05|1000000000000000|1e+16|0.0001|1e-05||inf|-inf|1e-300"
+    )
+    assert [*map(float, cells[12:])] == values[12:].tolist()

@@ -62,4 +62,12 @@ def start_local(count: int) -> Iterator[Client]:
         Client(cluster) as client,
         blas_threads(1),  # idle BLAS threads spin, on the cores that the workers need
     ):
+        client.run(_ignore_lost_heartbeats)
         yield client
+
+
+def _ignore_lost_heartbeats() -> None:
+    """A worker prints a traceback if it is closed while a heartbeat is on its way."""
+    logging.getLogger("distributed.worker").addFilter(
+        lambda record: "scheduler during heartbeat" not in str(record.msg)
+    )

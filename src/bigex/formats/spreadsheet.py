@@ -13,6 +13,8 @@ from bigex.store.atomic import replacing_file
 from bigex.store.location import Where
 
 CELLS_AT_ONCE = 2**18
+#: Python spells this many in a tenth of a second, where the kernel may take seconds to compile.
+FEW_NUMBERS = 150_000
 
 # Text that already looks guarded gets one more mark, so that every text reads back as it was.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
@@ -72,17 +74,24 @@ def write_table(table: pd.DataFrame, dest: Where, *, overwrite: bool, index: boo
 
 
 def _lines(table: pd.DataFrame, spell: Callable[[str], bytes], separator: str) -> bytes:
-    """Numbers at the right, which are the bulk of a long table, are written by the kernel."""
-    from bigex.kernels.formatting import format_rows
-
+    """Numbers at the right, which are the bulk of a long table, are written apart."""
     exact = (np.dtype(np.float64), np.dtype(np.int32))
     split = max((i + 1 for i, dtype in enumerate(table.dtypes) if dtype not in exact), default=1)
     texts = (
         cells.astype(str).where(cells.notna(), "") for _, cells in table.iloc[:, :split].items()
     )
     starts = map(separator.encode().join, zip(*(map(spell, text) for text in texts), strict=True))
-    numbers = b"".join(format_rows(table.iloc[:, split:].to_numpy(float), separator))
-    return b"".join(map(operator.add, starts, numbers.replace(b"NA", b"").splitlines(True)))
+    numbers = _numbers(table.iloc[:, split:].to_numpy(float), separator)
+    return b"".join(map(operator.add, starts, numbers.splitlines(True)))
+
+
+def _numbers(values: np.ndarray, separator: str) -> bytes:
+    if values.size <= FEW_NUMBERS:
+        rows = (separator.join(["", *map(repr, row)]) + "\n" for row in (values + 0).tolist())
+        return re.sub(r"\.0\b|nan", "", "".join(rows)).encode()
+    from bigex.kernels.formatting import format_rows
+
+    return b"".join(format_rows(values, separator)).replace(b"NA", b"")
 
 
 def _quoted(text: str) -> bytes:

@@ -173,7 +173,8 @@ def _correct(
     for row in range(len(band)):
         values, result = band[row], out[row]
         if codes[row] < 0:
-            result[:] = values
+            for gene in range(len(values)):
+                result[gene] = values[gene]
             continue
         shift, spread = gamma[codes[row]], delta[codes[row]]
         for gene in range(len(values)):

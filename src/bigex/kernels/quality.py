@@ -68,8 +68,8 @@ def profile(band: Array, rows: Array, panel: Panel) -> tuple[Array, list[Array]]
     if np.isinf(totals).any():
         refuse_infinite(band)
     logs = panel.logs(take_columns(band, panel.expressed), totals)
-    level, norm = _to_unit_vectors(logs, panel.means).T
-    top = _sum_of_largest(band, TOP_GENES) if panel.lowest is None else totals
+    level, norm = _to_unit_vectors(logs, panel.means, float(panel.means.mean())).T
+    top = _largest(band, TOP_GENES).sum(1, dtype=float) if panel.lowest is None else totals
     mitochondrial, xist, y = (
         panel.amounts(band[:, genes].astype(float))
         for genes in (panel.mitochondrial, panel.xist, panel.y)
@@ -108,10 +108,11 @@ def _totals(band: Array) -> Array:
 
 
 @kernel
-def _sum_of_largest(band: Array, n: int) -> Array:
+def _largest(band: Array, n: int) -> Array:
     """Few values beat the least of those kept, so this costs little more than reading them."""
-    sums, kept = np.empty(len(band)), np.empty(n, band.dtype)
+    largest = np.empty((len(band), n), band.dtype)
     for row in range(len(band)):
+        kept = largest[row]
         kept[:] = least = 0
         for value in band[row]:
             if value > least:
@@ -121,14 +122,13 @@ def _sum_of_largest(band: Array, n: int) -> Array:
                     at += 1
                 kept[at - 1] = value
                 least = kept[0]
-        sums[row] = kept.astype(np.float64).sum()
-    return sums
+    return largest
 
 
 @summing_kernel
-def _to_unit_vectors(logs: Array, means: Array) -> Array:
+def _to_unit_vectors(logs: Array, means: Array, centre: float) -> Array:
     """Works in place. Gives how far each row lay above ``means``, and its length once centred."""
-    result, centre = np.zeros((len(logs), 2)), means.mean()
+    result = np.empty((len(logs), 2))
     for row in range(len(logs)):
         values, level, n, low, high = logs[row], 0.0, 0, np.inf, -np.inf
         for gene in range(len(values)):
@@ -136,13 +136,15 @@ def _to_unit_vectors(logs: Array, means: Array) -> Array:
                 level, n = level + values[gene] - means[gene], n + 1
                 low, high = min(low, values[gene]), max(high, values[gene])
         if not low < high:
-            values[:] = 0
+            values[:] = result[row, 0] = result[row, 1] = 0
             continue
         level, squares = level / n, 0.0
         for gene in range(len(values)):
             value = means[gene] if np.isnan(values[gene]) else values[gene] - level
             values[gene] = value - centre
             squares += (value - centre) ** 2
-        values *= np.float32(1 / np.sqrt(squares) if squares else 0)
-        result[row] = level, np.sqrt(squares)
+        factor = np.float32(1 / np.sqrt(squares) if squares else 0)
+        for gene in range(len(values)):
+            values[gene] *= factor
+        result[row, 0], result[row, 1] = level, np.sqrt(squares)
     return result
