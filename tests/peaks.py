@@ -31,18 +31,26 @@ from bigex.engine.graphs import from_bands
 IS_FULL = os.environ.get("BIGEX_PEAKS") == "full"
 BUDGET, SHAPE = (1024 * MiB, (8555, 56_238)) if IS_FULL else (720 * MiB, (9600, 20_000))
 STORE = "../cohort.zarr"
+#: A linear model takes the square of the shorter side, so it gets as many values in a longer shape.
+LONG_SHAPE = SHAPE if IS_FULL else (SHAPE[0] * 8, SHAPE[1] // 8)
 
 
-def write_cohort(folder):
+def write_cohort(path, shape):
     """Counts of a few simulated samples, repeated at other depths, which is quicker to make."""
-    few = bx.simulate(480, SHAPE[1], random_state=0, counts=True).compute()
-    rows = np.arange(SHAPE[0]) % len(few)
-    starts = range(0, SHAPE[0], 120)
-    loaders = [lambda at=at: few.values[rows[at : at + 120]] * (at // 480 + 1) + 1 for at in starts]
-    heights = np.diff([*starts, SHAPE[0]]).tolist()
-    X = few.chunk().isel(sample=rows).copy(data=from_bands(loaders, heights, SHAPE[1], "f4"))
-    X = annotated(X.assign_coords(sample=[f"s{row}" for row in range(len(X))]))
-    bx.write(X, Path(folder, "cohort.zarr"))
+    few = bx.simulate(480, shape[1], random_state=0, counts=True).compute()
+    rows, height = np.arange(shape[0]) % len(few), 120 * SHAPE[1] // shape[1]
+    depths = 1 + np.arange(shape[0], dtype="f4")[:, None] // len(few)
+    bands = [slice(at, at + height) for at in range(0, shape[0], height)]
+    loaders = [lambda own=own: few.values[rows[own]] * depths[own] + 1 for own in bands]
+    values = from_bands(loaders, [len(rows[own]) for own in bands], shape[1], "f4")
+    X = few.chunk().isel(sample=rows).copy(data=values)
+    bx.write(annotated(X.assign_coords(sample=[f"s{row}" for row in range(len(X))])), path)
+
+
+def write_stores(folder):
+    write_cohort(Path(folder, "cohort.zarr"), SHAPE)
+    write_cohort(Path(folder, "long.zarr"), LONG_SHAPE)
+    write_annotated(folder)
 
 
 def measure(kind, name, folder):
@@ -82,7 +90,8 @@ def shell(words):
 
 
 def run_step(name):
-    [step], X = [s for s in every_step(threshold=0) if type(s).__name__ == name], bx.open(STORE)
+    [step] = [s for s in every_step(threshold=0) if type(s).__name__ == name]
+    X = bx.open("../long.zarr" if name.startswith("Linear") else STORE)
     if "incremental" in step.get_params():
         step.set_params(incremental=True)
     if hasattr(step, "transform"):
@@ -169,7 +178,7 @@ FUNCTIONS = {
     "plot.scree": lambda: bx.plot.scree(scores()),
     "plot.search": lambda: bx.plot.search(searched()),
     "plot.volcano": lambda: bx.plot.volcano(
-        bx.differential_expression(logged(), "sex", case="F", control="M", scale="log")
+        bx.differential_expression(logged()[::11], "sex", case="F", control="M", scale="log")
     ),
 }
 COMMANDS = {
@@ -279,3 +288,5 @@ KINDS = {
     "command": lambda name: shell(case) if isinstance(case := COMMANDS[name], str) else case(),
     "hard": lambda name: HARD[name](),
 }
+
+gc.freeze()  # or collecting before each case would go through all that has been imported

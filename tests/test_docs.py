@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -66,5 +67,5 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_api_reference_is_up_to_date():
-    printed = subprocess.check_output([sys.executable, ROOT / "scripts" / "api.py"], text=True)
+    printed = runpy.run_path(str(ROOT / "scripts" / "api.py"))["page"]()
     assert printed == (ROOT / "docs" / "api.md").read_text(), "run scripts/api.py > docs/api.md"

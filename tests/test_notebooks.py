@@ -1,12 +1,15 @@
 """Every notebook runs as it is committed, and prints what independent references give."""
 
+import os
 import socket
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-nbclient, nbformat = map(pytest.importorskip, ["nbclient", "nbformat"])
+jupyter_client, nbclient, nbformat = map(
+    pytest.importorskip, ["jupyter_client", "nbclient", "nbformat"]
+)
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SIMULATED = "0-quick-start"
@@ -45,18 +48,29 @@ def another_cluster():
         yield
 
 
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    """The notebooks share one, since its imports take longer than most of them do."""
+    settings = {"IPYTHONDIR": str(tmp_path_factory.mktemp("ipython")), "OMP_NUM_THREADS": "1"}
+    manager, run_sync = jupyter_client.AsyncKernelManager(), nbclient.util.run_sync
+    inherited = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+    run_sync(manager.start_kernel)(env=inherited | settings)
+    yield manager
+    run_sync(manager.shutdown_kernel)(now=True)
+
+
 @pytest.mark.usefixtures("another_cluster")
 @pytest.mark.parametrize("name", PRINTS)
-def test_notebook(name, request, tmp_path, monkeypatch):
+def test_notebook(name, kernel, request, tmp_path):
     folder = tmp_path / "checkout" / "notebooks"
     folder.mkdir(parents=True)
     if name != SIMULATED:
         (tmp_path / "shared").symlink_to(request.getfixturevalue("data").parent)
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.delenv("MPLBACKEND", raising=False)
+    notebook = read(name)
+    afresh = f"import bigex\nbigex.set_options(memory=None)\n%reset -f\n%cd -q {folder}"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(afresh))
 
-    shown = outputs(nbclient.execute(read(name), cwd=str(folder), timeout=300))
+    shown = outputs(nbclient.execute(notebook, km=kernel, timeout=300))
     text = "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in shown)
     assert [line for line in PRINTS[name] if line not in text] == []
     assert "Warning" not in text, text

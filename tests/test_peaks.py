@@ -34,9 +34,9 @@ def new_process(**how):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("peaks")
     with new_process() as process:
-        for write in (peaks.write_cohort, peaks.write_annotated):
-            process.submit(write, folder).result()
-    assert bx.open(folder / "cohort.zarr").nbytes > peaks.BUDGET
+        process.submit(peaks.write_stores, folder).result()
+    for name in ("cohort.zarr", "long.zarr"):
+        assert bx.open(folder / name).nbytes > peaks.BUDGET
     yield folder
     shutil.rmtree(folder)
 
@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def process():
     """Starting takes seconds, so some cases share a process, and with it what they import."""
-    with new_process(max_tasks_per_child=1 if peaks.IS_FULL else 8) as process:
+    with new_process(max_tasks_per_child=1 if peaks.IS_FULL else 14) as process:
         yield process
 
 

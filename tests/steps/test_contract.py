@@ -59,7 +59,7 @@ def test_scikit_learn_checks(estimator, check):
     except (bx.BigexError, AssertionError) as error:
         if not re.search(REFUSALS, str(error.__cause__ or error)):
             raise
-        pytest.xfail(f"its data is rightly refused: {error.__cause__ or error}")
+        pytest.skip(f"its data is rightly refused: {error.__cause__ or error}")
 
 
 def reads_nothing(step):

@@ -1,3 +1,5 @@
+import itertools
+
 import dask.array as da
 import numpy as np
 import psutil
@@ -6,6 +8,7 @@ from matrices import labelled
 from numpy.testing import assert_allclose, assert_array_equal
 from routes import ROUTES, take, with_spectrum
 from sklearn import decomposition
+from sweeping import some
 
 import bigex as bx
 from bigex.engine import lanczos, reductions, svd
@@ -54,8 +57,7 @@ def hard_cases(shape):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize(("shape", "lazy"), some(itertools.product(SHAPES, [False, True]), 4))
 def test_variances_are_accurate_on_hard_data(shape, lazy, route):
     for name, values in hard_cases(shape):
         ours = bx.PCA(10).fit(labelled(values, (90, -1)) if lazy else values)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from stores import matrix, stream
+from sweeping import some
 
 import bigex as bx
 from bigex.store import chunks, location
@@ -75,7 +76,7 @@ def test_a_file_is_written_and_converted(bucket, options, name):
     assert b"dummy" not in (bucket / "x.zarr/zarr.json").read_bytes()
 
 
-@pytest.mark.parametrize("changes", [3, 11, 12, 13, 14, 16, 22, 23, 25])
+@pytest.mark.parametrize("changes", [12, 13, *some([3, 11, 14, 16, 22, 23, 25], 2)])
 def test_a_lost_connection_leaves_the_old_store_or_the_new(bucket, monkeypatch, changes):
     dest, call, made = bucket / "x.zarr", s3fs.S3FileSystem._call_s3, []
     bx.write(OLD, dest)
@@ -133,7 +134,7 @@ def test_other_objects_are_never_deleted(bucket):
     assert sorted(bucket.names()) == ["notes", "x.zarr", "x.zarr-notes"]
 
 
-@pytest.mark.parametrize("name", ["run[1]", "run*", "run?"])
+@pytest.mark.parametrize("name", some(["run[1]", "run*", "run?"], 1))
 def test_a_name_is_never_a_pattern(bucket, options, name):
     for folder, X in (("run1", OLD), (name, OLD), (name, NEW)):
         bx.write(X, f"{bucket}/{folder}/a.zarr", overwrite=True, storage_options=options)

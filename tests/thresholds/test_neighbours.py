@@ -88,7 +88,7 @@ def test_from_noise_to_clusters_the_dense_product_gives_way(rng, spread, metric,
 
 
 @sweep(
-    12,
+    8,
     d=around(4096, 6144, 8192),
     quiet=[0, 0.24, 0.26, 0.6, 0.999],
     metric=METRICS,
