@@ -15,6 +15,7 @@ from pathlib import Path
 
 import dask
 import dask.array
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +30,7 @@ import bigex as bx
 from bigex.cli import main
 from bigex.engine import budget
 from bigex.engine.bands import collect, map_bands
+from bigex.engine.genes import iter_genes
 from bigex.engine.graphs import from_bands
 from bigex.engine.staging import stage
 from bigex.kernels.grams import Gram
@@ -311,3 +313,15 @@ def test_local_workers_from_the_command_line(files, tmp_path):
     assert b"Traceback" not in done.stderr
     expected = bx.Log2().transform(bx.open(files / "cohort.zarr"))
     assert_array_equal(bx.open(tmp_path / "out.zarr"), expected)
+
+
+def test_whole_genes_are_gathered_from_tiles_and_no_band_travels(client, monkeypatch):
+    """Bands seem to Dask to weigh nothing, so a worker would fetch more than it can hold."""
+    monkeypatch.setattr("bigex.engine.budget.band_rows", lambda *_: 10)
+    values = np.random.default_rng(0).random((80, 60))
+    with get_task_stream(client) as stream:
+        genes = list(iter_genes(da.from_array(values, (10, -1))))
+    assert_array_equal(np.vstack(genes), values.T)
+    tiles = [task for task in stream.data if task["key"][0].startswith("tile")]
+    assert {step["action"] for task in tiles for step in task["startstops"]} == {"compute"}
+    assert min(task["nbytes"] for task in tiles) >= 10 * 10 * 8

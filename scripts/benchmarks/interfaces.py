@@ -4,6 +4,7 @@ A lazy result is written to a store. A command is timed whole, and the others af
 on a corner of the data.
 """
 
+import os
 import shlex
 import shutil
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import numpy as np
 
 from benchmarks import cohorts
 from benchmarks.inputs import Inputs
-from benchmarks.processes import Run, fresh
+from benchmarks.processes import Run, fresh, own_peak
 
 ANNOTATIONS = ["status", "batch", "age"]
 _DESIGN = "design <- model.matrix(~ status + age, samples); "
@@ -157,7 +158,8 @@ def through(interface: str, feature: Feature, inputs: Inputs, run: Run) -> None:
     with ExitStack() as stack:
         bx.set_options(progress=False, memory="1GiB" if interface in ("store", "cluster") else None)
         if interface == "cluster":
-            stack.enter_context(start_local(2))
+            client = stack.enter_context(start_local(2))
+            stack.callback(_note_workers, client, client.run(os.getpid), run)
         X = bx.open(path)
         for part, clock in (X[:60, :700], Run()), (X, run):
             table = part.coords.to_dataset()[ANNOTATIONS].to_dataframe()
@@ -169,6 +171,12 @@ def through(interface: str, feature: Feature, inputs: Inputs, run: Run) -> None:
             with clock:
                 if getattr(result := feature.call(bx, part, table), "chunks", None):
                     bx.write(result, out)
+
+
+def _note_workers(client: Any, before: dict[str, int], run: Run) -> None:
+    run.notes["worker peak MiB"] = max(client.run(own_peak).values()) / 2**20
+    if client.run(os.getpid) != before:
+        raise RuntimeError("A worker was restarted")
 
 
 def from_the_shell(feature: Feature, inputs: Inputs, run: Run) -> None:

@@ -37,10 +37,12 @@ def workers(client: "Client") -> list[dict[str, Any]]:
 
 
 def holders(tasks: Sequence[Task]) -> list[str | None]:
-    """For each task, the worker that holds most of the staged data that it alone reads."""
+    """For each task, the worker that holds its one staged band, or most of what it alone reads."""
     uses = Counter(key for task in tasks for key in task.dependencies)
+    sole = {key for task in tasks if len(task.dependencies) == 1 for key in task.dependencies}
+    wanted = (key for key, n in uses.items() if n == 1 or (key in sole and isinstance(key, tuple)))
     client = active_client()
-    own = [key for key, count in uses.items() if count == 1 and client and key in client.futures]
+    own = [key for key in wanted if client and key in client.futures]
     held = client.sync(cast("Any", client.scheduler).who_has, keys=own) if client and own else {}
     places = ([at for key in task.dependencies for at in held.get(key, ())] for task in tasks)
     return [mode(found) if found else None for found in places]

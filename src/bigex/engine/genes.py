@@ -161,6 +161,10 @@ class _Tile:
     def __reduce__(self) -> tuple[Any, ...]:
         return InMemory, (self(),)
 
+    def __sizeof__(self) -> int:
+        """Or Dask would take tiles to weigh nothing, and fetch gigabytes of them in one message."""
+        return self().nbytes
+
 
 def _keep_tiles(band: Band, widths: list[int], keep: Any) -> Any:
     tiles = np.empty(band.size, band.dtype)

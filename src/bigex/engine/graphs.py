@@ -23,6 +23,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from bigex.engine import budget
 from bigex.engine.cluster import share
+from bigex.kernels.transposing import contiguous
 
 Band: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = NDArray[Any] | da.Array
@@ -48,7 +49,7 @@ class Call:
 
     def apply(self, band: Any, *sent: tuple[str, Any]) -> Any:
         if isinstance(band := dense(band), np.ndarray) and not hasattr(self.function, "any_layout"):
-            band = np.ascontiguousarray(band)
+            band = contiguous(band)
         return self.function(band, *self.per_row, **self.shared, **dict(sent))
 
     def lazily(

@@ -31,6 +31,7 @@ from bigex.engine.running import persist, run
 from bigex.engine.staging import Staged, keeper
 from bigex.engine.threads import threaded
 from bigex.kernels.reductions import Reduction, each_array
+from bigex.kernels.transposing import contiguous
 
 #: Making, combining and finishing summaries takes up to this many copies of one.
 COPIES = 4
@@ -182,7 +183,7 @@ def _by_genes(reduction: Reduction, x: Matrix, per_sample: Any, shared: dict[str
 
 
 def _finished(reduction: Reduction, block: Any, *per_sample: Any, **shared: Any) -> Any:
-    return reduction.of_all(np.ascontiguousarray(block), *per_sample, **shared)
+    return reduction.of_all(contiguous(block), *per_sample, **shared)
 
 
 def _joined(batches: Iterator[list[Any]], n_genes: int) -> Any:

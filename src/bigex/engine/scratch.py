@@ -52,6 +52,9 @@ class InMemory:
     def __call__(self) -> NDArray[Any]:
         return self._values
 
+    def __sizeof__(self) -> int:
+        return self._values.nbytes
+
 
 def rows_of(rows: NDArray[Any], starts: Any, band: Callable[[int], Spilled]) -> NDArray[Any]:
     """Any rows of a matrix, whose spilled bands begin at ``starts`` and are got by their number."""

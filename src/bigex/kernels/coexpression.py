@@ -25,10 +25,11 @@ def prepared(block: Array, ranked: bool) -> Genes:
         values = codes.astype(np.float32 if codes.itemsize == 2 else np.float64)
         values[codes == 2 * len(block) - 1] = np.nan
     else:
-        refuse_infinite(block)
         values = transposed(block)
     units = np.empty(values.shape)
-    return Genes(values, units, _to_units(values, units))
+    if (has_gaps := _to_units(values, units)).any():
+        refuse_infinite(block)
+    return Genes(values, units, has_gaps)
 
 
 def correlations(block: Array, *, ranked: bool, **query: Array) -> Array:
@@ -56,7 +57,7 @@ def _to_units(values: Array, units: Array) -> Array:
 
 @summing_kernel
 def _to_unit(values: Array, unit: Array) -> bool:
-    """Gives whether any is missing. Taken from the first value, a constant gene is exactly 0."""
+    """Gives whether any is not finite. Less the first value, a constant gene is exactly 0."""
     first, total, squares = np.float64(values[0]), 0.0, 0.0
     for i in range(len(values)):
         unit[i] = values[i] - first
@@ -68,7 +69,7 @@ def _to_unit(values: Array, unit: Array) -> bool:
     factor = 1 / np.sqrt(squares) if 0 < squares < np.inf else np.nan
     for i in range(len(values)):
         unit[i] *= factor
-    return bool(np.isnan(total))
+    return not abs(total) < np.inf
 
 
 @kernel

@@ -14,6 +14,7 @@ from bigex.kernels import Array
 from bigex.kernels.jit import kernel
 from bigex.kernels.moments import Moments, class_moments, combine
 from bigex.kernels.ranks import rank_rows
+from bigex.kernels.transposing import transposed
 
 #: With a group this small and no ties, a rank-sum test is exact, as SciPy's is.
 LARGEST_EXACT = 8
@@ -64,7 +65,7 @@ def wilcoxon_test(genes: Array, codes: Array, n_classes: int, tested: int) -> Ar
     classes = class_moments(genes, codes, n_classes)
     case, rest = _pick(classes, slice(tested)), _pick(rest_of(classes), slice(tested))
     kept = codes >= 0
-    ranks, _ = rank_rows(np.ascontiguousarray((genes if kept.all() else genes[kept]).T))
+    ranks, _ = rank_rows(transposed(genes if kept.all() else genes[kept]))
     n, pairs = case.n[0] + rest.n[0], case.n * rest.n
     sums, squares = _centred_rank_sums(ranks, n, codes[kept], n_classes)
 

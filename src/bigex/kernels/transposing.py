@@ -4,16 +4,26 @@ import numpy as np
 
 from bigex.kernels import Array
 from bigex.kernels.jit import kernel
+from bigex.kernels.tiles import transpose_into
 
 #: This many rows are read side by side, so that each line of the result is written once.
 _STRIP = 16
+#: Fewer bytes than this are not worth compiling a kernel for.
+LEAST_TILED = 2**21
+
+
+def contiguous(block: Array) -> Array:
+    """``np.ascontiguousarray``, which is slow on a transposed view, as a DataFrame's values are."""
+    is_large = block.nbytes >= LEAST_TILED and block.dtype in (np.float32, np.float64)
+    if block.flags.c_contiguous or not (is_large and block.ndim == 2):
+        return np.ascontiguousarray(block)
+    transpose_into(result := np.empty(block.shape, block.dtype), block.T)
+    return result
 
 
 def transposed(block: Array) -> Array:
     """``block.T``, C-contiguous. It is a view if the block already lies that way."""
-    if block.strides[0] <= block.strides[1]:
-        return np.ascontiguousarray(block.T)
-    return transposed_rows(block, np.arange(len(block)))
+    return contiguous(block.T)
 
 
 @kernel

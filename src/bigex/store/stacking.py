@@ -18,7 +18,9 @@ from bigex.store.lazy import StoreArray, selecting
 def arranged(x: Matrix, columns: Indices, fill: float | None = np.nan) -> Matrix:
     """These columns in this order, with ``fill`` for -1. A store reads only what is needed."""
     absent = np.flatnonzero(columns < 0)
-    if isinstance(x, StoreArray) and 0 < len(used := np.unique(columns[columns >= 0])) < x.shape[1]:
+    is_small_pick = isinstance(x, np.ndarray) and 16 * len(columns) < x.shape[1]
+    picks = is_small_pick or isinstance(x, StoreArray)
+    if picks and 0 < len(used := np.unique(columns[columns >= 0])) < x.shape[1]:
         x, columns = x[:, used], np.where(columns < 0, -1, np.searchsorted(used, columns))
     if np.array_equal(columns, np.arange(x.shape[1])):
         return x
