@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 
 #: For each quantity, the name of the sample in each of its columns.
 Grid = dict[str, dict[int, str]]
@@ -18,7 +19,9 @@ _LONGEST_CYCLE = 12
 def grids(headings: Mapping[int, str]) -> list[Grid]:
     """Every way to read the headings as a grid. Those with more columns and samples come first."""
     some = dict(list(headings.items())[:_MOST_HEADINGS])
-    found = [*_repeats(headings), *_affixes(some, is_suffix=True), *_affixes(some, is_suffix=False)]
+    halves = [(column, *pair) for column, heading in some.items() for pair in _halves(heading)]
+    turned = [(column, last, first) for column, first, last in halves]
+    found = [*_repeats(headings), *_affixes(some, halves), *_affixes(some, turned)]
     if len(some) < len(headings):
         found = [
             {part: with_affix(headings, part, grid) or cells for part, cells in grid.items()}
@@ -60,7 +63,7 @@ def _balanced(part: str) -> str:
     >>> [_balanced(part) for part in ("[s1", "raw)", "liver (left", "[s1 (a")]
     ['s1', 'raw', 'liver (left)', 's1 (a)']
     """
-    for left, right in ("[]", "()") if _BRACKET.search(part) else ():
+    for left, right in ("[]", "()"):
         if part.count(left) > part.count(right):
             part = part[1:] if part[0] == left else part + right
         elif part.count(left) < part.count(right):
@@ -68,9 +71,14 @@ def _balanced(part: str) -> str:
     return part
 
 
-def _is_inside_brackets(heading: str, start: int, stop: int) -> bool:
-    """Whether a cut would part ``s1`` from ``CEL`` in ``[s1.CEL](raw)``."""
-    return heading[0] == "[" and stop <= heading.find("]")
+def _halves(heading: str) -> list[tuple[str, str]]:
+    """Each way to cut a heading in two, but none parts ``s1`` from ``CEL`` in ``[s1.CEL](raw)``."""
+    closing = heading.find("]") if heading.startswith("[") else -1
+    cuts = (cut.span() for cut in _BREAK.finditer(heading) if cut.end() > closing)
+    pairs = [(heading[:start], heading[stop:]) for start, stop in cuts]
+    if _BRACKET.search(heading):
+        pairs = [(_balanced(first), _balanced(last)) for first, last in pairs]
+    return [pair for pair in pairs if all(pair)]
 
 
 def _repeats(headings: Mapping[int, str]) -> Iterator[Grid]:
@@ -107,22 +115,19 @@ def _cycle(headings: Mapping[int, str], bare: Mapping[int, str], span: range, st
     return grid if len(grid) == step else {}
 
 
-def _affixes(headings: Mapping[int, str], *, is_suffix: bool) -> Iterator[Grid]:
-    """Prefixes or suffixes that go with the same names, as in ``A.signal, A.p, B.signal, B.p``."""
+def _affixes(headings: Mapping[int, str], splits: list[tuple[int, str, str]]) -> Iterator[Grid]:
+    """Prefixes or suffixes that go with the same names, as in ``A.signal, A.p, B.signal, B.p``.
+
+    Each of ``splits`` is a column, a stem and an affix.
+    """
+    every = sorted([*((at, name, "") for at, name in headings.items()), *splits], key=itemgetter(0))
+    if len({stem for _, stem, _ in every}) == len(every):
+        return
     by_affix: dict[str, dict[str, int]] = defaultdict(dict)
     affixes_of: dict[str, list[str]] = defaultdict(list)
-    for column, heading in headings.items():
-        splits = [
-            (_balanced(heading[: cut.start()]), _balanced(heading[cut.end() :]))
-            for cut in _BREAK.finditer(heading)
-            if not _is_inside_brackets(heading, cut.start(), cut.end())
-        ]
-        for stem, affix in [
-            (heading, ""),
-            *(p if is_suffix else p[::-1] for p in splits if all(p)),
-        ]:
-            by_affix[affix][stem] = column
-            affixes_of[stem].append(affix)
+    for column, stem, affix in every:
+        by_affix[affix][stem] = column
+        affixes_of[stem].append(affix)
     shared = (
         frozenset(stem for stem in stems if len(affixes_of[stem]) > 1)
         for affix, stems in by_affix.items()
