@@ -40,6 +40,7 @@ def holders(tasks: Sequence[Task]) -> list[str | None]:
     """For each task, the worker that holds its one staged band, or most of what it alone reads."""
     uses = Counter(key for task in tasks for key in task.dependencies)
     sole = {key for task in tasks if len(task.dependencies) == 1 for key in task.dependencies}
+    # A band's key is a tuple, where that of a shared argument is text.
     wanted = (key for key, n in uses.items() if n == 1 or (key in sole and isinstance(key, tuple)))
     client = active_client()
     own = [key for key in wanted if client and key in client.futures]

@@ -19,6 +19,7 @@ from bigex.engine.scratch import InMemory, Spilled
 from bigex.engine.staging import keeper, stage_results
 from bigex.engine.threads import threaded
 from bigex.kernels.jit import any_layout
+from bigex.progress import doing
 
 Order = Literal["C", "F"]
 
@@ -72,7 +73,8 @@ def stage_transposed(x: Matrix, order: Order = "C", row_bytes: int = 0) -> Matri
 
 def iter_genes(x: da.Array) -> Iterator[Band]:
     """The bands of ``x.T`` in order."""
-    genes = _regrouped(x, "C", 0, eager=True)
+    with doing("Regrouping by gene"):
+        genes = _regrouped(x, "C", 0, eager=True)
     return iter_results(genes, task_bytes(genes, 0))
 
 

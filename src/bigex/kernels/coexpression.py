@@ -12,7 +12,10 @@ from bigex.kernels.values import refuse_infinite
 
 
 class Genes(NamedTuple):
-    """Whole genes in rows: their values or rank codes, and those centred and of length 1."""
+    """Whole genes in rows: their values or rank codes, and those centred and of length 1.
+
+    A gene ``has_gaps`` if its sum is not finite.
+    """
 
     values: Array
     units: Array

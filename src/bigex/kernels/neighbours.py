@@ -41,6 +41,7 @@ class Search(Nearest):
         self.parts = list(pairwise([0, *space["sketched"][1:, 0].tolist(), band.shape[1]]))
         self.queries, self.training = profile(band, **space), profiles
         self.frames = np.ascontiguousarray(self.queries[:, FRAME])
+        # The most relative error of a float32 sum over a chunk, and of a few more operations.
         self.rounding = (min(CHUNK, band.shape[1]) + 16) * 2.0**-24
         if self.n_directions:
             with np.errstate(all="ignore"):
@@ -70,10 +71,9 @@ class Search(Nearest):
         training = self.training[rows]
         if not self.n_directions:
             return self._of_all(np.arange(len(self.band)), tile, training, np.arange(len(tile)))
-        sketches = training[:, SKETCH].astype(np.float32)
-        room = self._room(training, sketches)
+        room = self._room(training)
         room[self._likeliest_among(rows)] = -np.inf  # they have been measured
-        possible = ~(room < 0)
+        possible = ~(room < 0)  # NaN rules nothing out
         queries = self.order[possible[self.order].any(1)]
         queries = np.append(queries, queries[-1:].repeat(-len(queries) % GROUP))
         groups = queries.reshape(-1, GROUP)
@@ -83,25 +83,38 @@ class Search(Nearest):
         bounds = np.full(possible.shape, np.inf)
         if wanted.sum() > DENSE * len(groups) * len(columns):
             bounds[np.ix_(queries, columns)] = self._of_all(queries, tile, training, columns)
-            return bounds
-        group, j = np.nonzero(wanted)
-        i, j = groups[group], j.copy()
+        else:
+            group, j = np.nonzero(wanted)
+            self._narrow(bounds, groups[group], np.ascontiguousarray(j), room, tile, training)
+        return bounds
+
+    def _narrow(
+        self, bounds: Array, i: Array, j: Array, room: Array, tile: Array, training: Array
+    ) -> None:
+        """Fill in the ``bounds`` of each group of queries ``i`` with its partner ``j``, unless the
+        sum over some of the parts leaves none of the group any ``room``.
+        """
+        sketches, n = training[:, SKETCH].astype(np.float32), self.n_directions
         room, gaps = room[i, j[:, None]].astype(float), np.zeros(i.shape)
         for part, genes in enumerate(self.parts):
-            own = part * self.n_directions, (part + 1) * self.n_directions
-            add_gaps(self.sketches, sketches, own, i, j, room)
+            # What the sketches had claimed for this part is given back, and its true sum is taken.
+            add_gaps(self.sketches, sketches, (part * n, (part + 1) * n), i, j, room)
             self._add_gaps(tile, training, genes, i, j, gaps)
             left = ~((room < gaps) & (gaps < np.inf)).all(1)
             i, j, room, gaps = i[left], j[left], room[left], gaps[left]
         # Rounding the centred rows to float32 moves a gap by at most half of this.
         moved = 2.0**-21 * (self.queries[i, SQUARES] + training[j[:, None], SQUARES]) + TINY
         bounds[i, j[:, None]] = np.nan_to_num(gaps * (1 - self.rounding) - moved, posinf=0)
-        return bounds
 
-    def _room(self, training: Array, sketches: Array) -> Array:
+    def _room(self, training: Array) -> Array:
         """How far each pair's squared distance may exceed its sketches', and still match the
-        query's k-th best. That allows for all rounding, and is NaN after an overflow.
+        query's k-th best. It is NaN after an overflow.
+
+        Errors are counted in ``rounding`` times the sum of the pair's ``SQUARES``. Making sketches
+        of r directions costs up to 4(√r + 1), their product here 1, giving parts of it back 2,
+        and the sums over genes 3. The rest is to spare, as is the thousandth of the k-th best.
         """
+        sketches = training[:, SKETCH].astype(np.float32)
         slack = (4 * np.sqrt(self.n_directions) + 12) * self.rounding
         ours, theirs = (
             slack * profiles[:, SQUARES] - np.square(own, dtype=float).sum(1) + 2 * TINY

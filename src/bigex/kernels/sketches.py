@@ -25,7 +25,10 @@ QUIET = 1e-3
 
 
 def survey(band: Array, metric: str, size: int) -> dict[str, Any]:
-    """From a few rows, the arguments of a ``profile`` whose sketch has at most ``size`` values."""
+    """From a few rows, the arguments of a ``profile`` whose sketch has at most ``size`` values.
+
+    It is never longer than a chunk, so that the same bound holds for its rounding.
+    """
     frames, rows, every = frames_for(band, metric), np.arange(len(band)), np.arange(band.shape[1])
     chunks = partial(centred_chunks, band, rows, frames)
     genes, directions = every[None], np.empty((1, len(every), 0), np.float32)
@@ -35,7 +38,8 @@ def survey(band: Array, metric: str, size: int) -> dict[str, Any]:
         if size:
             squares = np.hstack([np.square(chunk).sum(0) for chunk in chunks(centre, every)])
             if TINY**0.5 < squares.sum() < np.inf:
-                genes, directions = _directions(partial(chunks, centre), _varying(squares), size)
+                genes, size = _varying(squares), min(size, CHUNK)
+                genes, directions = _directions(partial(chunks, centre), genes, size)
     return {"metric": metric, "centre": centre, "sketched": genes, "directions": directions}
 
 
@@ -67,9 +71,11 @@ def _varying(squares: Array) -> Array:
 def _directions(
     chunks: Callable[[Array], Iterator[Array]], genes: Array, size: int
 ) -> tuple[Array, Array]:
+    """Equal runs of the rising ``genes``, less any left over, and the directions of each."""
     gram = sum(chunk @ chunk.T for chunk in chunks(genes))
     values, vectors = np.linalg.eigh(gram)
-    floor = max(ABOVE_NOISE * values[len(values) // 8], 1e-4 * values[-1])
+    noise, resolved = values[len(values) // 8], 1e-4 * values[-1]  # the latter by float32
+    floor = max(ABOVE_NOISE * noise, resolved)
     count = min(np.sum(values > floor), -(-len(genes) // GENES_PER_DIRECTION), size)
     n_parts = max(1, min(MOST_PARTS, len(genes) // PART_GENES, size // max(count, 1)))
     parts = genes[: len(genes) - len(genes) % n_parts].reshape(n_parts, -1)

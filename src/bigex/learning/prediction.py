@@ -156,5 +156,6 @@ def _unfamiliar(model: Any, features: Any, recentered: bool) -> Any:
             f"{flags.sum():,} of {len(flags):,} samples are unfamiliar: they are unlike the "
             "training data, so their predictions are not to be trusted."
             + (advice if flags.mean() > 0.5 and not recentered else "")
+            + " About 1 in 40 are flagged by chance." * bool(flags.mean() < 0.1)
         )
     return flags

@@ -22,9 +22,9 @@ from bigex.kernels.neighbours import Search
 from bigex.kernels.sketches import SKETCH, profile, survey
 from bigex.steps.labelled import Labelled
 
-#: The least and the most samples that the sketch's directions are estimated from.
-LEAST_SURVEYED, SURVEYED = 64, 320
-#: A sketch has room for so many values: the longer, as far as all the sketches fit in one band.
+#: The samples that the sketch's directions are estimated from. If too few fit, there is no sketch.
+SURVEYED, LEAST_SURVEYED = 320, 64
+#: The values of each sample's sketch, within these limits, are as many as let all fit in a band.
 SHORT_SKETCH, LONG_SKETCH = 32, 640
 #: With fewer samples or genes than this, a sketch costs more than it saves.
 LEAST_SKETCHED = 512
