@@ -13,6 +13,14 @@ jupyter_client, nbclient, nbformat = map(
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SIMULATED = "0-quick-start"
+#: Undoes the notebook before. A reset also deletes ``__spec__``, which starting a worker needs.
+AFRESH = """
+import bigex
+bigex.set_options(memory=None)
+%reset -f
+__spec__ = None
+%cd -q {folder}
+"""
 PRINTS = {
     SIMULATED: ["The cluster predicts the same: True"],
     "1-gtex-tissues": ["3,081 of 3,148", "3-NN: 148 of 156", "0.16691 0.13789 0.09847"],
@@ -67,8 +75,7 @@ def test_notebook(name, kernel, request, tmp_path):
     if name != SIMULATED:
         (tmp_path / "shared").symlink_to(request.getfixturevalue("data").parent)
     notebook = read(name)
-    afresh = f"import bigex\nbigex.set_options(memory=None)\n%reset -f\n%cd -q {folder}"
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(afresh))
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(AFRESH.format(folder=folder)))
 
     shown = outputs(nbclient.execute(notebook, km=kernel, timeout=300))
     text = "".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in shown)

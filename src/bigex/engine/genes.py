@@ -53,7 +53,7 @@ def map_genes(
     """
     height, dtype = len(x) if height is None else height, x.dtype if dtype is None else dtype
     row_bytes = height * np.dtype(dtype).itemsize
-    call = on_genes(kernel, per_sample, shared, row_bytes, partial(_as_rows, dtype))
+    call = on_genes(kernel, per_sample, shared, row_bytes, (height, dtype))
     if isinstance(x, da.Array):
         lazy: da.Array = call.lazily(_regrouped(x, "F", row_bytes, eager=False), height, dtype).T
         return lazy
@@ -83,13 +83,16 @@ def on_genes(
     per_sample: Sequence[Any],
     shared: dict[str, Any],
     work_bytes: int,
-    join: Callable[[list[Any]], Any] = list,
+    as_rows: tuple[int, DTypeLike] | None = None,
 ) -> Call:
-    """A call on bands of ``x.T``, which joins the kernel's results for a few genes at a time."""
+    """A call on bands of ``x.T``, which lists the kernel's results for a few genes at a time.
+
+    With ``as_rows``, a width and a type, it puts them in a band with a row for each gene.
+    """
     per_gene = {key: value for key, value in shared.items() if isinstance(value, PerGene)}
     whole = {key: value for key, value in shared.items() if key not in per_gene}
     whole |= {f"per_sample_{at}": values for at, values in enumerate(per_sample)}
-    function = partial(_in_blocks, kernel, list(per_gene), len(per_sample), work_bytes, join)
+    function = partial(_in_blocks, kernel, list(per_gene), len(per_sample), work_bytes, as_rows)
     return Call(any_layout(function), list(per_gene.values()), whole)
 
 
@@ -104,28 +107,32 @@ def _in_blocks(
     names: list[str],
     n_per_sample: int,
     work_bytes: int,
-    join: Any,
+    as_rows: tuple[int, DTypeLike] | None,
     genes: Band,
     /,
     *per_gene: PerGene,
     **shared: Any,
 ) -> Any:
-    per_sample, results = [shared.pop(f"per_sample_{at}") for at in range(n_per_sample)], []
-    for run in gene_spans(genes, work_bytes):
+    per_sample = [shared.pop(f"per_sample_{at}") for at in range(n_per_sample)]
+
+    def of(run: slice) -> Any:
         own = {name: values[run].values for name, values in zip(names, per_gene, strict=True)}
-        results.append(kernel(genes[run].T, *per_sample, **own, **shared))
-    return join(results)
+        return kernel(genes[run].T, *per_sample, **own, **shared)
 
-
-def _as_rows(dtype: DTypeLike, blocks: list[Band]) -> Band:
-    return np.concatenate([block.T for block in blocks], dtype=dtype)
+    runs = gene_spans(genes, work_bytes)
+    if as_rows is None:
+        return list(map(of, runs))
+    band = np.empty((len(genes), as_rows[0]), as_rows[1])
+    for run in runs:
+        band[run] = of(run).T
+    return band
 
 
 def _regrouped(x: da.Array, order: Order, row_bytes: int, eager: bool) -> da.Array:
     """Each band is kept as tiles, one for each band of the result, which then fetches its own."""
     down, across = (
         budget.band_rows(size, budget.LARGEST_BAND)
-        for size in (max(len(x) * x.itemsize, row_bytes), x.shape[1] * x.itemsize)
+        for size in (len(x) * x.itemsize + row_bytes, x.shape[1] * x.itemsize)
     )
     if x.numblocks[0] == 1 < x.numblocks[1] and x.chunksize[1] <= down:
         transposed: da.Array = x.T

@@ -68,7 +68,8 @@ def profile(band: Array, rows: Array, panel: Panel) -> tuple[Array, list[Array]]
     if np.isinf(totals).any():
         refuse_infinite(band)
     logs = panel.logs(take_columns(band, panel.expressed), totals)
-    level, norm = _to_unit_vectors(logs, panel.means, float(panel.means.mean())).T
+    centre = float(panel.means.mean()) if len(panel.means) else 0.0
+    level, norm = _to_unit_vectors(logs, panel.means, centre).T
     top = _largest(band, TOP_GENES).sum(1, dtype=float) if panel.lowest is None else totals
     mitochondrial, xist, y = (
         panel.amounts(band[:, genes].astype(float))
