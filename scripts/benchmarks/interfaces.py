@@ -19,6 +19,8 @@ from benchmarks.inputs import Inputs
 from benchmarks.processes import Run, fresh, own_peak
 
 ANNOTATIONS = ["status", "batch", "age"]
+#: limma takes some 50 bytes a value, and so runs out of memory at the full size.
+MOST_VALUES_IN_R = 250_000_000
 _DESIGN = "design <- model.matrix(~ status + age, samples); "
 _VOOM = (
     "y <- DGEList(values)[filterByExpr(values, group = samples$status), , keep.lib.sizes = FALSE];"
@@ -192,6 +194,9 @@ def from_the_shell(feature: Feature, inputs: Inputs, run: Run) -> None:
 def peer(feature: Feature, inputs: Inputs, run: Run) -> None:
     import bigex as bx
 
+    if isinstance(feature.peer, str) and inputs.n_samples * inputs.n_genes > MOST_VALUES_IN_R:
+        run.notes["not run, since its values are more than"] = MOST_VALUES_IN_R
+        return
     X = bx.open(store(feature.store, inputs)).compute()
     if isinstance(feature.peer, str):
         cohorts.in_r(feature.peer, X, inputs, run)
