@@ -61,7 +61,7 @@ def test_repeats_are_told_and_their_sum_is_exact(tmp_path, caplog):
 @pytest.mark.parametrize(
     "content",
     [
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),  # or its test would be named after the clock
         bz2.compress(CLEAN.encode()),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
