@@ -62,7 +62,7 @@ def room(*, runtime: int = RUNTIME) -> int:
     """The bytes that work may still take. Negative if the budget is spent already."""
     if (limit := _limit(get_options())) is None:
         return int(available() * DEFAULT_SHARE / get_options().jobs)
-    return limit - max(_resident(), runtime, *_promised) - MARGIN
+    return limit - _taken(runtime) - MARGIN
 
 
 def divided(jobs: int) -> Options:
@@ -86,7 +86,7 @@ def reserved(size: int, beside: int = 0) -> Iterator[None]:
     """
     if beside:
         concurrency(beside, shared_bytes=size)
-    _promised.append(promise := max(_resident(), RUNTIME, *_promised) + size)
+    _promised.append(promise := _taken(RUNTIME) + size)
     try:
         yield
     finally:
@@ -185,6 +185,12 @@ def _too_small(shortfall: int) -> str:
         f"Python and its libraries included. Pass --memory {least}, or call "
         f"set_options(memory={least!r})." + f" Or run fewer than {jobs} jobs at once." * (jobs > 1)
     )
+
+
+def _taken(runtime: int) -> int:
+    """What the process holds or was promised. Memory that it gives back is slow to get again."""
+    least, held = max([runtime, *_promised]), int(psutil.Process().memory_info().rss)
+    return max(least, _resident() if held > least and get_options().memory else held)
 
 
 def _resident() -> int:
