@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+_NOT_IN_NAMES, _ADDED_X = re.compile(r"\W"), re.compile(r"x[\d._]")
+
 
 def as_ids(index: pd.Index) -> NDArray[np.object_]:
     """Ids as text, in which 7157, 7157.0 and "7157" are the same.
@@ -34,7 +36,9 @@ def loosened(name: str) -> str:
     >>> loosened("X01.A") == loosened("01-a")
     True
     """
-    return re.sub(r"^x(?=[\d._])", "", re.sub(r"\W", ".", name.strip().casefold()))
+    if not (name := name.strip().casefold()).isalnum():
+        name = _NOT_IN_NAMES.sub(".", name)
+    return name[1:] if _ADDED_X.match(name) else name
 
 
 def match_ids(ids: Sequence[str], keys: Sequence[str]) -> tuple[dict[str, list[int]], int]:

@@ -130,7 +130,7 @@ def _without_versions(how: str, ids: list[str], table: SampleTable, versioned: l
     """Also without the ``.0`` that pandas writes after an Entrez id in a column with gaps."""
 
     def bare(names: Sequence[str]) -> list[str]:
-        return [_VERSION.sub(r"\1\2", name) for name in names]
+        return [_VERSION.sub(r"\1\2", name) if "." in name else name for name in names]
 
     names = bare(ids)
     columns = list(dict.fromkeys([*_listing(names, table), *versioned]))
