@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+gc.set_threshold(100_000)
+# Nothing here has to outlast a power cut. ``store/test_syncing.py`` checks what would be synced.
+os.fsync = lambda descriptor: None
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through every import and every test
 
 
 @pytest.fixture(scope="session")

@@ -290,3 +290,5 @@ KINDS = {
 }
 
 gc.freeze()  # or collecting before each case would go through all that has been imported
+if not IS_FULL:
+    os.fsync = lambda descriptor: None  # as in conftest.py

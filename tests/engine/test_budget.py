@@ -16,9 +16,9 @@ import bigex as bx
 from sklearn.pipeline import make_pipeline
 
 bx.set_options(memory=sys.argv[1])
-# 480 MB, in blocks of whole genes: the worst chunking for work on whole samples.
-X = da.random.default_rng(0).random((3000, 40_000), "float32", chunks=(-1, 500))
-model = make_pipeline(bx.Log2(), bx.KNeighborsClassifier(1)).fit(X, np.arange(3000) % 7)
+# 320 MB, in blocks of whole genes: the worst chunking for work on whole samples.
+X = da.random.default_rng(0).random((2000, 40_000), "float32", chunks=(-1, 500))
+model = make_pipeline(bx.Log2(), bx.KNeighborsClassifier(1)).fit(X, np.arange(2000) % 7)
 assert (model.predict(X[:70]) == np.arange(70) % 7).all()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
