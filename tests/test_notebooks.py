@@ -17,9 +17,9 @@ SIMULATED = "0-quick-start"
 AFRESH = """
 import bigex
 bigex.set_options(memory=None)
+import os; os.chdir("{folder}")
 %reset -f
 __spec__ = None
-%cd -q {folder}
 """
 PRINTS = {
     SIMULATED: ["The cluster predicts the same: True"],

@@ -26,10 +26,15 @@ CASES = [
 ]
 
 
+def new_process(**how):
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), **how)
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, process):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("peaks")
-    process.submit(peaks.write_stores, folder).result()
+    with new_process() as process:
+        process.submit(peaks.write_stores, folder).result()
     for name in ("cohort.zarr", "long.zarr"):
         assert bx.open(folder / name).nbytes > peaks.BUDGET
     yield folder
@@ -39,8 +44,7 @@ def folder(tmp_path_factory, process):
 @pytest.fixture(scope="module")
 def process():
     """Starting takes seconds, so some cases share a process, and with it what they import."""
-    spawn, cases = multiprocessing.get_context("spawn"), 1 if peaks.IS_FULL else 14
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=cases) as process:
+    with new_process(max_tasks_per_child=1 if peaks.IS_FULL else 14) as process:
         yield process
 
 
