@@ -126,7 +126,7 @@ class Labelled:
         if isinstance(like, xr.DataArray):
             coords = like.coords.to_dataset()
             coords = coords.isel({like.dims[1]: columns}, missing_dims="ignore")
-            return xr.DataArray(values, coords.coords, like.dims, like.name, like.attrs)
+            return _named_like(like, values, like.dims, coords.coords)
         return values
 
     def wrap_features(self, values: Matrix, dim: Any, names: Any) -> Any:
@@ -138,8 +138,13 @@ class Labelled:
             dim = dim or like.dims[1]
             coords = like.coords.to_dataset().drop_dims([like.dims[1]], errors="ignore")
             coords = coords.drop_vars(dim, errors="ignore").assign_coords({dim: names})
-            return xr.DataArray(values, coords.coords, (like.dims[0], dim), like.name, like.attrs)
+            return _named_like(like, values, (like.dims[0], dim), coords.coords)
         return values
+
+
+def _named_like(like: xr.DataArray, values: Matrix, dims: Any, coords: Any) -> xr.DataArray:
+    """The constructor would copy every string of the ``coords``, one at a time."""
+    return xr.DataArray(values, None, dims, like.name, like.attrs).assign_coords(coords)
 
 
 def unwrap(X: Any, annotations: Collection[str] = ()) -> Labelled:
@@ -198,7 +203,7 @@ def take_samples(X: Any, rows: Rows) -> Any:
         return take_rows(X, rows)
     if isinstance(X, xr.DataArray):
         coords = X.coords.to_dataset().isel({X.dims[0]: rows}, missing_dims="ignore").coords
-        return xr.DataArray(take_rows(X.data, rows), coords, X.dims, X.name, X.attrs)
+        return _named_like(X, take_rows(X.data, rows), X.dims, coords)
     return X.tocsr()[rows] if hasattr(X, "tocsr") else np.asarray(X)[rows]
 
 

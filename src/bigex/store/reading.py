@@ -39,7 +39,7 @@ def open_store(store: Where, *, storage_options: Mapping[str, Any] | None = None
     folder, header, coords = _read_labels(locate(store, storage_options))
     n_samples, n_genes = header.shape
     whole = Selection(open_grid(folder, header), header.id, range(n_samples), range(n_genes))
-    return xr.DataArray(whole.lazy(), coords, header.dims, name=VARIABLE)
+    return xr.DataArray(whole.lazy(), dims=header.dims, name=VARIABLE).assign_coords(coords)
 
 
 def _read_labels(store: Location) -> tuple[Location, Header, dict[str, Any]]:
