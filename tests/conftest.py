@@ -1,9 +1,11 @@
 import gc
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sweeping import each_value_once
 
 settings.register_profile(
     "seeded",
@@ -18,6 +20,20 @@ settings.load_profile("seeded")
 gc.set_threshold(100_000)
 # Nothing here has to outlast a power cut. ``store/test_syncing.py`` checks what would be synced.
 os.fsync = lambda descriptor: None
+
+
+def pytest_collection_modifyitems(config, items):
+    crossed = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("crossed"):
+            crossed[item.function].append(item)
+    spared = {item for cases in crossed.values() for item in {*cases} - {*each_value_once(cases)}}
+    config.hook.pytest_deselected(items=list(spared))
+    # The longest files are this folder's own. They start early, once the steps have compiled the
+    # kernels, so that no worker is left to finish one alone.
+    places = {"steps": 0, "stats": 0, "tests": 1}
+    kept = (item for item in items if item not in spared)
+    items[:] = sorted(kept, key=lambda item: places.get(item.path.parent.name, 2))
 
 
 def pytest_collection_finish():

@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 
 import bigex as bx
 from bigex.cli import main
-from bigex.engine.bands import iter_bands
+from bigex.engine.bands import collect, map_bands
 from bigex.engine.budget import MiB
 from bigex.engine.graphs import from_bands
 
@@ -32,7 +32,7 @@ IS_FULL = os.environ.get("BIGEX_PEAKS") == "full"
 BUDGET, SHAPE = (1024 * MiB, (8555, 56_238)) if IS_FULL else (720 * MiB, (9600, 20_000))
 STORE = "../cohort.zarr"
 #: A linear model takes the square of the shorter side, so it gets as many values in a longer shape.
-LONG_SHAPE = SHAPE if IS_FULL else (SHAPE[0] * 8, SHAPE[1] // 8)
+LONG_SHAPE = SHAPE if IS_FULL else (SHAPE[0] * 10, SHAPE[1] // 10)
 
 
 def write_cohort(path, shape):
@@ -69,7 +69,8 @@ def measure(kind, name, folder):
 
 
 def drain(X):
-    assert sum(map(len, iter_bands(X.data))) == len(X)
+    """Compute every band, and keep a column of it."""
+    assert len(collect(map_bands(lambda band: band[:, :1].copy(), X.data, width=1))) == len(X)
 
 
 def logged():

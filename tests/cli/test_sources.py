@@ -43,6 +43,7 @@ def shell(words, exit_code=0):
     return result.output
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("where", ["", "--where site!=a --where kind=coding"])
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_file_gives_what_its_store_gives(command, where):

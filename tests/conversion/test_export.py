@@ -110,6 +110,7 @@ AWKWARD_IDS = [
 ]
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("samples_in", ["rows", "columns"])
 @pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz", "x.gct"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -35,6 +35,7 @@ def recipe(tmp_path):
     return recipe
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("gaps", [0, 0.02])
 @pytest.mark.parametrize(
     ("values", "scale", "first"),

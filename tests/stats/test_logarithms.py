@@ -29,6 +29,7 @@ def compared(values, **options):
     return bx.differential_expression(values, STATUS, case="deep", **options)
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("counts", [COUNTS, ESTIMATED], ids=["raw", "estimated"])
 @pytest.mark.parametrize(
     ("log", "offset"), [(np.log2, 1), (np.log, 1), (np.log10, 0.5), (np.log2, 0.001), (np.log2, 4)]

@@ -56,6 +56,7 @@ def hard_cases(shape):
     yield "huge float64", noise * 1e140
 
 
+@pytest.mark.crossed
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("shape", "lazy"), some(itertools.product(SHAPES, [False, True]), 4))
 def test_variances_are_accurate_on_hard_data(shape, lazy, route):

@@ -42,6 +42,7 @@ def folders_of(dest):
     return [dest, *(path for path in dest.rglob("*") if path.is_dir())]
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("name", ["notes.txt", "2024", "._notes", "mine/zarr.json"])
 def test_a_file_of_the_user_is_kept_at_any_depth(write, dest, name):
     for folder in folders_of(dest):

@@ -34,6 +34,7 @@ def counts():
     return X
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_array])
 @pytest.mark.parametrize("X", [matrix(), counts()])
 @pytest.mark.parametrize("given_as", ["file", "object", "backed"])

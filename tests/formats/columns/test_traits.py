@@ -28,6 +28,7 @@ def expression(genes):
     return pd.DataFrame(RANDOM.lognormal(3, 1, (8, len(genes))).round(2), SAMPLES, genes)
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("species", GENES)
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("as_text", [False, True])
@@ -85,6 +86,7 @@ ROWS = {
 }
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize("corner", ["gene", "", "id", "Name", "x"])
 @pytest.mark.parametrize("place", [0, 1, 2, 4], ids=["above", "first", "among", "last"])
 @pytest.mark.parametrize("names", [["RIN"], ["donor"], list(ROWS)], ids=str)

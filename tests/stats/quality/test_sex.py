@@ -26,6 +26,7 @@ def test_any_mix_of_sexes_is_called(males, kind):
     assert bx.qc(X)["sex"].tolist() == truth(X)
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize(
     ("heading", "male", "female"),
     [

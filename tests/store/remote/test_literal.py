@@ -28,6 +28,7 @@ def root(request, tmp_path, memory):
     return {"disk": tmp_path, "memory": memory, "cached": f"simplecache::{memory}"}[request.param]
 
 
+@pytest.mark.crossed
 @pytest.mark.parametrize(
     "name", ["run[1]/a1", "run*/a1", "run?/a1", "run1/a[1]", "run1/a?", "**/*"]
 )
