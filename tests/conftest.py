@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from sweeping import each_value_once
+from sweeping import IS_FULL, each_value_once
 
 settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=25,
+    max_examples=100 if IS_FULL else 12,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from stores import matrix, stream
-from sweeping import some
+from sweeping import IS_FULL, some
 
 import bigex as bx
 from bigex.store import chunks, location
@@ -76,7 +76,7 @@ def test_a_file_is_written_and_converted(bucket, options, name):
     assert b"dummy" not in (bucket / "x.zarr/zarr.json").read_bytes()
 
 
-@pytest.mark.parametrize("changes", [12, 13, *some([3, 11, 14, 16, 22, 23, 25], 2)])
+@pytest.mark.parametrize("changes", [3, 11, 12, 13, 14, 16, 22, 23, 25] if IS_FULL else [12, 13])
 def test_a_lost_connection_leaves_the_old_store_or_the_new(bucket, monkeypatch, changes):
     dest, call, made = bucket / "x.zarr", s3fs.S3FileSystem._call_s3, []
     bx.write(OLD, dest)

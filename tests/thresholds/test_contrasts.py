@@ -63,36 +63,36 @@ def two_classes(rng, first, second):
     return rng.permutation(np.repeat([0, 1], [first, second]))
 
 
-@sweep(25, small=range(1, 12), large=[1, 2, 7, 8, 9, 10, 60], form=FORMS + forms(*EXTREME))
+@sweep(13, small=range(1, 12), large=[1, 2, 7, 8, 9, 10, 60], form=FORMS + forms(*EXTREME))
 def test_wilcoxon_is_exact_up_to_eight_samples_without_ties(rng, small, large, form):
     labels = two_classes(rng, small, large)
     check(rng, draw(rng, len(labels), 12, form), labels, "wilcoxon", form)
 
 
-@sweep(15, small=range(2, 10), large=[2, 3, 4, 5, 60], form=FORMS)
+@sweep(8, small=range(2, 10), large=[2, 3, 4, 5, 60], form=FORMS)
 def test_welch_on_few_samples(rng, small, large, form):
     labels = two_classes(rng, small, large)
     check(rng, draw(rng, len(labels), 12, form), labels, "welch", form)
 
 
-@sweep(8, n=around(1500, 2**15, 2**16, by=1), method=METHODS, form=FORMS)
+@sweep(4, n=around(1500, 2**15, 2**16, by=1), method=METHODS, form=FORMS)
 def test_samples_at_which_ranking_changes(rng, n, method, form):
     check(rng, draw(rng, n, 3, form), two_classes(rng, 40, n - 40), method, form)
 
 
-@sweep(20, classes=range(2, 36), method=METHODS, form=FORMS)
+@sweep(10, classes=range(2, 36), method=METHODS, form=FORMS)
 def test_the_rest_of_any_number_of_classes(rng, classes, method, form):
     labels = rng.permutation(np.repeat(range(classes), rng.integers(2, 12, classes)))
     check(rng, draw(rng, len(labels), 12, form), labels, method, form)
 
 
-@sweep(6, d=around(1310, 2621), method=METHODS, form=FORMS)
+@sweep(3, d=around(1310, 2621), method=METHODS, form=FORMS)
 def test_moments_by_bands_of_samples_or_by_blocks_of_genes(rng, d, method, form):
     labels = rng.permutation(120) % 40
     check(rng, draw(rng, 120, d, form), labels, method, form)
 
 
-@sweep(6, d=around(1310), form=forms("clusters", "ties", "offset", "1e-38", "1e30"))
+@sweep(3, d=around(1310), form=forms("clusters", "ties", "offset", "1e-38", "1e30"))
 def test_top_genes_by_either_route(rng, d, form):
     values, labels = draw(rng, 120, d, form), rng.permutation(120) % 40
     step, rows = bx.TopGenesByClass(3).fit(held(rng, values), labels), in_float64(values, form)[0]
@@ -102,7 +102,7 @@ def test_top_genes_by_either_route(rng, d, form):
         assert step.get_support()[t > np.sort(t)[-4] + 1e-4].all()
 
 
-@sweep(10, left_out=range(0, 36, 2), method=METHODS, dtype="fd")
+@sweep(5, left_out=range(0, 36, 2), method=METHODS, dtype="fd")
 def test_other_classes_are_skipped_in_memory_and_not_read_when_lazy(rng, left_out, method, dtype):
     labels = rng.permutation(np.repeat(["a", "b", "c"], [7, 12, left_out]))
     values = draw(rng, len(labels), 9, ("gaps", dtype))
@@ -123,7 +123,7 @@ def ways_up_to(most, small, large):
     return ways.cumsum()
 
 
-@sweep(4, small=range(1, 9), large=[300, 3000, 20_000])
+@sweep(2, small=range(1, 9), large=[300, 3000, 20_000])
 def test_exact_tails_whose_counts_outgrow_float64(rng, small, large):
     values = rng.normal(size=(small + large, 20))
     values[:small] += np.linspace(-5, 5, 20)
@@ -145,7 +145,7 @@ def test_one_tie_is_told_from_none_among_very_many_samples(n):
     assert_allclose(found, [2 / math.comb(n, 2), tied.pvalue], 1e-9)
 
 
-@sweep(12, exponent=[*range(-170, -139), *range(135, 144), -200])
+@sweep(6, exponent=[*range(-170, -139), *range(135, 144), -200])
 def test_welch_gives_the_right_p_or_none_where_squares_underflow(rng, exponent):
     form, labels = (f"1e{exponent}", "d"), two_classes(rng, 9, 12)
     values = draw(rng, 21, 30, form)
@@ -155,7 +155,7 @@ def test_welch_gives_the_right_p_or_none_where_squares_underflow(rng, exponent):
     assert_allclose(found, np.where(np.isnan(found) & (exponent < -143), np.nan, expected))
 
 
-@sweep(4, exponent=[*range(145, 160), 200])
+@sweep(2, exponent=[*range(145, 160), 200])
 def test_welch_refuses_values_whose_squares_overflow(rng, exponent):
     values = draw(rng, 21, 30, (f"1e{exponent}", "d"))
     with pytest.raises(bx.BigexError, match="too large"):

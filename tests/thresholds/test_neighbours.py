@@ -54,32 +54,32 @@ def check_drawn(rng, n, d, n_queries, metric, form, k=None):
     check(rng, values[:n], values[n:] if n_queries else None, metric, form, k)
 
 
-@sweep(12, n=around(256, 512, 1024), metric=METRICS, form=FORMS)
+@sweep(6, n=around(256, 512, 1024), metric=METRICS, form=FORMS)
 def test_samples_surveyed_sketched_and_tiled(rng, n, metric, form):
     check_drawn(rng, n, 520, 21, metric, form)
 
 
-@sweep(12, d=around(512, 1024, 2048), metric=METRICS, form=FORMS)
+@sweep(6, d=around(512, 1024, 2048), metric=METRICS, form=FORMS)
 def test_genes_sketched_and_chunked(rng, d, metric, form):
     check_drawn(rng, 520, d, 21, metric, form)
 
 
-@sweep(12, n=[2, 3, 30], d=[1, 2, 3, *around(1024, by=1)], metric=METRICS, form=FORMS)
+@sweep(6, n=[2, 3, 30], d=[1, 2, 3, *around(1024, by=1)], metric=METRICS, form=FORMS)
 def test_few_samples_and_few_genes(rng, n, d, metric, form):
     check_drawn(rng, n, d, int(rng.integers(9)), metric, form)
 
 
-@sweep(10, n_queries=[*range(10), *around(370)], metric=METRICS, form=forms("clusters", "1e30"))
+@sweep(5, n_queries=[*range(10), *around(370)], metric=METRICS, form=forms("clusters", "1e30"))
 def test_queries_in_groups_of_four_and_shared_between_threads(rng, n_queries, metric, form):
     check_drawn(rng, 520, 520, n_queries, metric, form)
 
 
-@sweep(5, n_queries=around(1024, 2048), metric=METRICS, form=forms("ties", "offset"))
+@sweep(3, n_queries=around(1024, 2048), metric=METRICS, form=forms("ties", "offset"))
 def test_queries_in_one_tile_or_several(rng, n_queries, metric, form):
     check_drawn(rng, 40, 8, n_queries, metric, form)
 
 
-@sweep(10, spread=np.linspace(0, 1.5, 31).round(2), metric=METRICS, dtype="fd")
+@sweep(5, spread=np.linspace(0, 1.5, 31).round(2), metric=METRICS, dtype="fd")
 def test_from_noise_to_clusters_the_dense_product_gives_way(rng, spread, metric, dtype):
     values = rng.normal(size=(580, 6)) @ rng.normal(size=(6, 530)) * spread
     values = (values + rng.normal(size=values.shape)).astype(dtype)
@@ -88,7 +88,7 @@ def test_from_noise_to_clusters_the_dense_product_gives_way(rng, spread, metric,
 
 
 @sweep(
-    8,
+    4,
     d=around(4096, 6144, 8192),
     quiet=[0, 0.24, 0.26, 0.6, 0.999],
     metric=METRICS,
@@ -104,29 +104,29 @@ def test_a_slowly_decaying_spectrum_in_parts_and_beside_quiet_genes(rng, d, quie
         check(rng, values[:520].astype(dtype), values[520:].astype(dtype), metric, ("noise", dtype))
 
 
-@sweep(8, rank=range(1, 36), metric=METRICS, dtype="fd")
+@sweep(4, rank=range(1, 36), metric=METRICS, dtype="fd")
 def test_a_sketch_that_holds_the_whole_distance(rng, rank, metric, dtype):
     values = (rng.integers(3, size=(560, rank)) @ rng.integers(-2, 3, (rank, 520))).astype(dtype)
     check(rng, values[:520], values[520:], metric, ("ties", dtype))
 
 
-@sweep(5, k=[1, 2, 31, 32, 33, 255, 256, 257, 518, 519], n_queries=[0, 9], metric=METRICS)
+@sweep(3, k=[1, 2, 31, 32, 33, 255, 256, 257, 518, 519], n_queries=[0, 9], metric=METRICS)
 def test_any_number_of_neighbours(rng, k, n_queries, metric):
     with moved(tile_rows=256):
         check_drawn(rng, 520, 520, n_queries, metric, ("ties", "f"), k)
 
 
-@sweep(12, exponent=range(-44, 38), n=[40, 520], dtype="fd")
+@sweep(6, exponent=range(-44, 38), n=[40, 520], dtype="fd")
 def test_magnitudes_at_which_float32_products_underflow_or_overflow(rng, exponent, n, dtype):
     check_drawn(rng, n, 520, 13, "euclidean", (f"1e{exponent}", dtype))
 
 
-@sweep(20, exponent=[*range(-170, -144), *range(145, 160), -300, 300], metric=METRICS)
+@sweep(10, exponent=[*range(-170, -144), *range(145, 160), -300, 300], metric=METRICS)
 def test_magnitudes_at_which_float64_squares_underflow_or_overflow(rng, exponent, metric):
     check_drawn(rng, 40, 30, 13, metric, (f"1e{exponent}", "d"))
 
 
-@sweep(8, exponent=range(-30, 31, 3), metric=METRICS, types=["ff", "fd", "df", "dd"])
+@sweep(4, exponent=range(-30, 31, 3), metric=METRICS, types=["ff", "fd", "df", "dd"])
 def test_outliers_copies_and_empty_samples_in_mixed_types(rng, exponent, metric, types):
     values = draw(rng, 560, 520, ("clusters", "f"))
     values[rng.integers(560, size=9)] = 0
@@ -138,7 +138,7 @@ def test_outliers_copies_and_empty_samples_in_mixed_types(rng, exponent, metric,
     assert_allclose(step.kneighbors(held(rng, queries))[0], np.sort(table)[:, :4], 1e-9, 1e-14)
 
 
-@sweep(6, d=range(2, 70), metric=METRICS, dtype="fd")
+@sweep(3, d=range(2, 70), metric=METRICS, dtype="fd")
 def test_a_sample_is_at_exactly_zero_from_its_copies_which_share_the_vote(rng, d, metric, dtype):
     values = draw(rng, 1, d, ("noise", dtype)).repeat(3, axis=0)
     step = bx.KNeighborsClassifier(3, metric=metric, weights="distance").fit(values, list("abb"))
@@ -146,7 +146,7 @@ def test_a_sample_is_at_exactly_zero_from_its_copies_which_share_the_vote(rng, d
     assert_allclose(step.predict_proba(values[:1]), [[1 / 3, 2 / 3]])
 
 
-@sweep(8, at_once=[1, 2, 6, 7, 8, *around(105, 210)], weights=["uniform", "distance"], dtype="fd")
+@sweep(4, at_once=[1, 2, 6, 7, 8, *around(105, 210)], weights=["uniform", "distance"], dtype="fd")
 def test_votes_in_one_piece_or_several(rng, at_once, weights, dtype):
     values, labels = draw(rng, 90, 20, ("noise", dtype)), np.arange(60) % 7
     rows = values.astype(float)

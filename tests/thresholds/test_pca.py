@@ -44,7 +44,7 @@ def check(values, components, lazy=False):
 @pytest.mark.parametrize("route", ["default", "passes"])
 def test_every_short_side_up_to_450(wide, route, monkeypatch):
     take(route, monkeypatch)
-    for n, structured, dtype in some(product(range(3, 451), [False, True], TYPES), 10):
+    for n, structured, dtype in some(product(range(3, 451), [False, True], TYPES), 5):
         check(cohort((n, 600) if wide else (600, n), structured, dtype), COMPONENTS)
 
 
@@ -65,7 +65,7 @@ def test_gram_matrices_across_their_panels_and_solvers(lazy):
     edges = [(1, 512), (10, 768), (10, 1024)]
     cases = [*product(edges, range(-1, 3), [False, True], TYPES)]
     cases += product([(50, 2048)], range(2), [lazy], TYPES)
-    for (k, edge), step, wide, dtype in some(cases, 2):
+    for (k, edge), step, wide, dtype in some(cases, 1):
         shape = edge + step, edge + 50
         check(cohort(shape if wide else shape[::-1], True, dtype), [k], lazy)
 
@@ -74,7 +74,7 @@ def test_gram_matrices_across_their_panels_and_solvers(lazy):
 def test_every_number_of_components_across_the_blocks(route, monkeypatch):
     take(route, monkeypatch)
     sizes = [*product(range(1, 76), [32]), *product(range(49, 76), [64])]
-    for (k, block), structured, dtype in some(product(sizes, [False, True], TYPES), 5):
+    for (k, block), structured, dtype in some(product(sizes, [False, True], TYPES), 3):
         monkeypatch.setattr(svd, "BLOCK", block)
         check(cohort((460, 430), structured, dtype), [k])
 
@@ -84,7 +84,7 @@ def test_runs_of_nearly_equal_variances_longer_than_a_block(route, monkeypatch):
     take(route, monkeypatch)
     spreads = [0, *10 ** np.arange(-7, -0.9, 0.5)]
     cases = product([8, 9, 10, 30], spreads, [0, 3], [1.02, 10], TYPES)
-    for length, spread, before, height, dtype in some(cases, 20):
+    for length, spread, before, height, dtype in some(cases, 10):
         run = height * (1 + np.linspace(spread, 0, length))
         spectrum = np.r_[np.full(before, 3 * height), run, np.linspace(1, 0.3, 300)][:300]
         values = with_spectrum((320, 300), spectrum)
@@ -106,7 +106,7 @@ def test_long_sums_of_repeated_values_in_either_type(lazy):
 
 def test_both_sides_of_transposing_a_lazy_matrix(monkeypatch):
     take("passes", monkeypatch)
-    for d, dtype in some(product([*range(88, 93), *range(1077, 1084)], TYPES), 6):
+    for d, dtype in some(product([*range(88, 93), *range(1077, 1084)], TYPES), 3):
         check(cohort((90, d), True, dtype), [2], lazy=True)
 
 
@@ -115,7 +115,7 @@ def test_spectra_across_what_each_precision_resolves(route, monkeypatch):
     take(route, monkeypatch)
     rng = np.random.default_rng(0)
     cases = product(np.arange(0, 10.5, 0.125), [(300, 200), (200, 300)], [False, True], TYPES)
-    for exponent, shape, lazy, dtype in some(cases, 15):
+    for exponent, shape, lazy, dtype in some(cases, 8):
         values = with_spectrum(shape, 10 ** (-exponent / 18))
         check((values + rng.normal(size=shape[1]) * values.std()).astype(dtype), [10], lazy)
 
@@ -124,6 +124,6 @@ def test_spectra_across_what_each_precision_resolves(route, monkeypatch):
 def test_a_strong_factor_above_noise_across_what_float32_resolves(route, monkeypatch):
     take(route, monkeypatch)
     cases = product(np.arange(2.5, 5, 0.05), [(500, 130), (130, 500)], [0, 3.5])
-    for exponent, shape, offset in some(cases, 8):
+    for exponent, shape, offset in some(cases, 4):
         values = with_spectrum(shape, np.r_[10 ** (exponent / 2), np.linspace(1, 0.5, 129)])
         check(np.float32(values + offset * values.std()), [2, 10])

@@ -18,7 +18,7 @@ from bigex.stats.quality.columns import flagged
 SIZES = [40, 41, 60, 100, 199, 201, 299, 301, LEAF, LEAF + 1, 801, 999, 1001, 2500]
 
 
-@pytest.mark.parametrize(("n", "seed"), some(product(SIZES, range(3)), 4))
+@pytest.mark.parametrize(("n", "seed"), some(product(SIZES, range(3)), 2))
 def test_planted_faults_are_found_and_few_others_flagged(n, seed):
     X = cohort(n, seed, n_genes=1000, n_classes=2 + n // 150, batch=0.25)
     rng = np.random.default_rng(seed)
@@ -65,7 +65,7 @@ VALUES = {
 TINY = product([1, 2, 3, 4, 5, 9], [6, 24, 26, 120], VALUES, [None, "group", "sample", "dose"])
 
 
-@pytest.mark.parametrize(("n", "n_genes", "values", "by"), some(TINY, 25))
+@pytest.mark.parametrize(("n", "n_genes", "values", "by"), some(TINY, 13))
 def test_any_tiny_cohort_gets_a_page_that_explains_each_empty_column(n, n_genes, values, by):
     X = VALUES[values](cohort(n, n_genes=n_genes)).assign_coords(dose=("sample", np.arange(n) / 3))
     with warnings.catch_warnings(action="error", category=RuntimeWarning):

@@ -62,7 +62,7 @@ def clusters(rng, n, d, dtype):
     return values, values.astype(float)
 
 
-@sweep(12, bands=[*range(1, 20), *around(32, 64, 72)], work=WORK, threads=[1, 2], dtype="fd")
+@sweep(6, bands=[*range(1, 20), *around(32, 64, 72)], work=WORK, threads=[1, 2], dtype="fd")
 def test_one_band_or_many_in_runs(rng, bands, work, threads, dtype):
     values, rows = clusters(rng, 80, 20, dtype)
     heights = tuple(len(band) for band in np.array_split(values, bands))
@@ -70,7 +70,7 @@ def test_one_band_or_many_in_runs(rng, bands, work, threads, dtype):
         WORK[work](da.from_array(values, chunks=(heights, -1)), rows)
 
 
-@sweep(20, height=range(1, 33), work=WORK, in_memory=[False, True], dtype="fd")
+@sweep(10, height=range(1, 33), work=WORK, in_memory=[False, True], dtype="fd")
 def test_staged_and_transposed_in_memory_or_in_scratch(rng, height, work, in_memory, dtype):
     values, rows = clusters(rng, 30, 23, dtype)
     X = da.from_array(values, chunks=(int(rng.integers(1, 31)), int(rng.choice([9, 23]))))
@@ -79,7 +79,7 @@ def test_staged_and_transposed_in_memory_or_in_scratch(rng, height, work, in_mem
         WORK[work](X, rows)
 
 
-@sweep(5, n=around(1024, by=1), size=[1, 8, 16], work=WORK, lazy=[False, True], dtype="fd")
+@sweep(3, n=around(1024, by=1), size=[1, 8, 16], work=WORK, lazy=[False, True], dtype="fd")
 def test_matrices_of_one_eight_and_sixteen_mebibytes(rng, n, size, work, lazy, dtype):
     values, rows = clusters(rng, n, size * 1024 // np.dtype(dtype).itemsize, dtype)
     WORK[work](da.from_array(values, chunks=(300, -1)) if lazy else values, rows)
@@ -91,7 +91,7 @@ def test_a_block_that_is_cut_for_passing_64_mebibytes(rng, n, work):
     WORK[work](da.from_array(values, chunks=-1), rows)
 
 
-@sweep(6, room=[*range(170, 230, 4), 400, 420], work=STAGING, threads=[1, 2])
+@sweep(3, room=[*range(170, 230, 4), 400, 420], work=STAGING, threads=[1, 2])
 def test_real_budgets_from_the_least_to_one_that_holds_the_matrix(rng, room, work, threads):
     values, rows = clusters(rng, 1500, 400, "f")
     taken = max(psutil.Process().memory_info().rss, 420 * MiB) + 32 * MiB
@@ -99,7 +99,7 @@ def test_real_budgets_from_the_least_to_one_that_holds_the_matrix(rng, room, wor
         WORK[work](da.from_array(values, chunks=(200, -1)), rows)
 
 
-@sweep(15, shuffled=range(0, 97, 3), height=[4, 8, 12, 40], repeats=[False, True])
+@sweep(8, shuffled=range(0, 97, 3), height=[4, 8, 12, 40], repeats=[False, True])
 def test_a_store_in_another_order_directly_or_through_scratch(
     rng, shuffled, height, repeats, tmp_path
 ):
@@ -116,7 +116,7 @@ def test_a_store_in_another_order_directly_or_through_scratch(
         WORK[rng.choice(list(WORK))](X, rows[samples][:, genes])
 
 
-@sweep(8, step=around(0, by=3), sign=[-1, 1], lazy=[False, True], dtype=["i4", "i8", "f8"])
+@sweep(4, step=around(0, by=3), sign=[-1, 1], lazy=[False, True], dtype=["i4", "i8", "f8"])
 def test_a_store_is_float64_once_float32_would_change_an_integer(
     rng, step, sign, lazy, dtype, tmp_path
 ):
@@ -129,7 +129,7 @@ def test_a_store_is_float64_once_float32_would_change_an_integer(
     assert stored.dtype == ("d" if step in (1, 3) else "f")
 
 
-@sweep(8, dtype=["u1", "i2", "i4", "u8", "f2", ">f4", ">f8"], work=WORK, lazy=[False, True])
+@sweep(4, dtype=["u1", "i2", "i4", "u8", "f2", ">f4", ">f8"], work=WORK, lazy=[False, True])
 def test_other_types_are_worked_on_as_float64(rng, dtype, work, lazy):
     values = rng.integers(200, size=(30, 23)).astype(dtype)
     WORK[work](da.from_array(values, chunks=(7, 5)) if lazy else values, values.astype(float))

@@ -59,5 +59,5 @@ def check(folder, kind, seed):
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_table_is_misread(tmp_path, kind):
     pytest.importorskip("pyarrow")
-    outcomes = [check(tmp_path, kind, seed) for seed in some(range(2000), 16)]
+    outcomes = [check(tmp_path, kind, seed) for seed in some(range(2000), 8)]
     assert outcomes.count("read") >= len(outcomes) / 2

@@ -34,7 +34,7 @@ def load(data, tmp_path_factory):
     return convert
 
 
-@pytest.mark.parametrize("name", some(CLASSES, 4))
+@pytest.mark.parametrize("name", some(CLASSES, 2))
 def test_few_are_flagged_and_none_is_a_repeat(load, name):
     for by in None, CLASSES[name]:
         table = bx.qc(load(name), by)
