@@ -27,6 +27,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("crossed"):
             crossed[item.function].append(item)
+        if item.get_closest_marker("slow") and not IS_FULL:
+            item.add_marker(pytest.mark.skip("runs with BIGEX_SWEEP=full"))
     spared = {item for cases in crossed.values() for item in {*cases} - {*each_value_once(cases)}}
     config.hook.pytest_deselected(items=list(spared))
     # The longest files are this folder's own. They start early, once the steps have compiled the

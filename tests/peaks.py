@@ -29,9 +29,7 @@ from bigex.engine.graphs import from_bands
 
 #: The full size is GTEx's, and is a benchmark.
 IS_FULL = os.environ.get("BIGEX_PEAKS") == "full"
-BUDGET, SHAPE = (1024 * MiB, (8555, 56_238)) if IS_FULL else (720 * MiB, (4800, 20_000))
-#: Doubles fill the budget with half as many values, and so in less time.
-DTYPE = "f4" if IS_FULL else "f8"
+BUDGET, SHAPE = (1024 * MiB, (8555, 56_238)) if IS_FULL else (720 * MiB, (9600, 20_000))
 STORE = "../cohort.zarr"
 #: A linear model takes the square of the shorter side, so it gets as many values in a longer shape.
 LONG_SHAPE = SHAPE if IS_FULL else (SHAPE[0] * 10, SHAPE[1] // 10)
@@ -41,10 +39,10 @@ def write_cohort(path, shape):
     """Counts of a few simulated samples, repeated at other depths, which is quicker to make."""
     few = bx.simulate(480, shape[1], random_state=0, counts=True).compute()
     rows, height = np.arange(shape[0]) % len(few), 120 * SHAPE[1] // shape[1]
-    depths = 1 + np.arange(shape[0], dtype=DTYPE)[:, None] // len(few)
+    depths = 1 + np.arange(shape[0], dtype="f4")[:, None] // len(few)
     bands = [slice(at, at + height) for at in range(0, shape[0], height)]
     loaders = [lambda own=own: few.values[rows[own]] * depths[own] + 1 for own in bands]
-    values = from_bands(loaders, [len(rows[own]) for own in bands], shape[1], DTYPE)
+    values = from_bands(loaders, [len(rows[own]) for own in bands], shape[1], "f4")
     X = few.chunk().isel(sample=rows).copy(data=values)
     bx.write(annotated(X.assign_coords(sample=[f"s{row}" for row in range(len(X))])), path)
 

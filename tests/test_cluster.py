@@ -261,6 +261,7 @@ def test_workers_that_are_too_small_are_refused(client):
         bx.SumFilter(0).fit(dask.array.ones((2, 10**8), chunks=(1, -1)))
 
 
+@pytest.mark.slow
 def test_the_command_line_and_the_job_script(client, address, files, tmp_path):
     job = Path(__file__).parents[1] / "scripts" / "cluster_job.py"
     arguments = [address, files / "cohort.gct", files / "samples.csv", "tissue", tmp_path]
@@ -306,6 +307,7 @@ def test_an_unreachable_scheduler_gives_one_message(files, tmp_path, monkeypatch
     assert "No Dask scheduler answers at 127.0.0.1" in result.output
 
 
+@pytest.mark.slow
 def test_local_workers_from_the_command_line(files, tmp_path):
     words = f"transform {files}/cohort.zarr {tmp_path}/out.zarr --recipe log2 --workers 1"
     done = subprocess.run([sys.executable, "-m", "bigex", *words.split()], capture_output=True)

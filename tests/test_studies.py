@@ -60,6 +60,7 @@ class TestGtexTissues:
         assert len(X) == 10_491
         assert self.classify(X, "SMTS", bx.Log2(), bx.SumFilter(500)) == ([59, 51], 3081, 3148)
 
+    @pytest.mark.slow
     def test_v8_counts_from_the_shell(self, data, tmp_path):
         def bigex(*words):
             return CliRunner().invoke(main, list(map(str, words)))

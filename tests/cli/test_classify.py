@@ -144,6 +144,7 @@ def test_shuffled_labels_score_at_chance_though_a_leak_would_not(folder):
     assert table("results/search.tsv").groupby("fold")["chosen"].sum().tolist() == [1] * 6
 
 
+@pytest.mark.slow
 def test_the_real_gtex_excerpt(data, folder):
     [gct] = data.glob("studies/gtex/*acmg_59.gct.gz")
     labels = data / "studies/gtex/acmg59_labels_partial.tsv"
@@ -154,6 +155,7 @@ def test_the_real_gtex_excerpt(data, folder):
     assert [step["n_genes"] for step in metrics["steps"]] == [59, 59, 59, 51, 51, 51]
 
 
+@pytest.mark.slow
 def test_a_leukaemia_model_predicts_in_another_process_without_its_store(data):
     train, test = (
         bx.convert(f"{stem}.gct", f"{name}.zarr", samples=f"{stem}.cls")
@@ -195,6 +197,7 @@ def test_transform_takes_labels_for_a_step_that_needs_them(cohort, folder):
     assert list(table("top.tsv").index) == list(expected)
 
 
+@pytest.mark.slow
 def test_the_demo_runs_twice(folder, monkeypatch):
     monkeypatch.setattr(sys.modules["bigex.cli.demo"], "GENES", 400)
     assert bigex("demo").stdout == bigex("demo").stdout

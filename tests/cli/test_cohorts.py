@@ -209,6 +209,7 @@ def test_the_recipe_eqtl():
     assert_allclose(bx.open("y.zarr"), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_montgomery_and_pickrell_are_merged_corrected_and_classified(data):
     a, b = (data / "cohorts" / name for name in ("montgomery", "pickrell"))
     tables = f"--samples {a}.samples.tsv --samples {b}.samples.tsv"

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from converting import assert_matrix, listed
 from scipy import sparse
+from sweeping import some
 from xopen import xopen
 
 import bigex as bx
@@ -104,7 +105,7 @@ def test_no_matrix_is_left_out(manifest):
     assert set(matrices) == {*TABLES, *SINGLES, *HDF5, *REFUSED, "prostate_cancer_dataset.csv"}
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("name", some(TABLES, 12))
 def test_tables(manifest, read, name):
     values, rows, columns = by_hand(manifest["file"][name], **TABLES[name])
     X = read(name, ignore_declared_size="acmg" in name)

@@ -27,6 +27,7 @@ def test_a_table_has_its_ids_headings_and_cells_guarded(tmp_path):
     assert (tmp_path / "x.tsv").read_text() == "'=class\tt\n'@a\t-1.5\n\t2\n"
 
 
+@pytest.mark.slow
 def test_a_long_table_reads_back_exactly(tmp_path):
     genes = ["a,b", 'c"d', "e\nf", "NADK", *map("g{}".format, range(CELLS_AT_ONCE // 2))]
     index = pd.MultiIndex.from_product([[1, 2, 3], genes], names=["class", "gene"])

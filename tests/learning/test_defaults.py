@@ -196,6 +196,7 @@ def test_subjects_stay_together_only_where_they_share_the_label():
         classify(cohort(donor=TISSUES), "tissue")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 3])
 def test_random_labels_score_at_chance_and_the_interval_says_so(size):
     rng, patients, found = np.random.default_rng(0), np.arange(60) // size, []

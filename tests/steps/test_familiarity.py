@@ -52,6 +52,7 @@ def test_lazy_input_gene_order_and_gaps():
     assert_allclose(bx.Familiarity().fit(lazy, y).novelty(lazy[:, ::-1]), expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_real_tissues(data, tmp_path):
     folder = data / "studies/gtex"
     table = folder / "sepira_labels.tsv"

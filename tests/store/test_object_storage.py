@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from stores import matrix, stream
-from sweeping import IS_FULL, some
+from sweeping import IS_FULL
 
 import bigex as bx
 from bigex.store import chunks, location
@@ -134,7 +134,8 @@ def test_other_objects_are_never_deleted(bucket):
     assert sorted(bucket.names()) == ["notes", "x.zarr", "x.zarr-notes"]
 
 
-@pytest.mark.parametrize("name", some(["run[1]", "run*", "run?"], 1))
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["run[1]", "run*", "run?"])
 def test_a_name_is_never_a_pattern(bucket, options, name):
     for folder, X in (("run1", OLD), (name, OLD), (name, NEW)):
         bx.write(X, f"{bucket}/{folder}/a.zarr", overwrite=True, storage_options=options)

@@ -31,6 +31,7 @@ def test_planted_faults_are_found_and_few_others_flagged(n, seed):
     assert "batch" in result.effects
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "n_labels"), some(product([12, 20, 60, 350], [2, 3, 6]), 2))
 def test_random_labels_show_nothing(n, n_labels):
     X, rng, alarms = cohort(n, n, n_genes=300, n_classes=3), np.random.default_rng(n_labels), 0

@@ -81,6 +81,7 @@ def test_one_workbook_holds_all_three(tmp_path):
     assert (listed(X["x"]), listed(X["GC"])) == (["u", "v"], [48, 52.5])
 
 
+@pytest.mark.slow
 def test_a_public_table_against_pandas(data, tmp_path):
     table = data / "cohorts/ensembl63.genes.tsv.gz"
     X = bx.convert(data / "cohorts/pickrell.tsv.gz", tmp_path / "x.zarr", genes=table)

@@ -42,6 +42,7 @@ def test_few_are_flagged_and_none_is_a_repeat(load, name):
         assert table["duplicate_of"].isna().all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "column", "wrong"),
     [
@@ -60,6 +61,7 @@ def test_sex_in_the_cohort_and_in_each_sex_alone(load, name, column, wrong):
         assert found.index[found].tolist() == [own for own in wrong if own in found.index]
 
 
+@pytest.mark.slow
 def test_gtex_has_a_confounded_batch_and_shows_planted_faults(load):
     X, rng = load("gtex_yarn").copy(deep=True), np.random.default_rng(0)
     assert set(check(X, "SMTSD").confounded) == {"SMGEBTCH", "SMRIN"}

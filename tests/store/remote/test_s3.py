@@ -33,6 +33,7 @@ def opened(server, **config):
     return pickle.loads(pickle.dumps(lazy))  # as a worker has it
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "tries"), [("silence", 2), ("stall", 3)])
 def test_a_stalled_read_is_given_up(server, fault, tries):
     lazy = opened(server, read_timeout=0.4)
