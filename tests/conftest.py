@@ -42,6 +42,10 @@ def pytest_collection_finish():
     gc.freeze()  # or each full collection would go through every import and every test
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # pytest collects several times more as it leaves
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public files, which are read in place."""
