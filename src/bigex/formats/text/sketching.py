@@ -57,8 +57,10 @@ def sketch_of(
 
 def _number(cell: str, notation: Notation) -> float:
     if notation.decimal == "." and cell[-1:].isdigit() and "_" not in cell:
-        with suppress(ValueError):
+        try:
             return float(cell)
+        except ValueError:  # suppress() would take longer than the number does
+            pass
     return float(notation.plain(cell) or "nan")
 
 
