@@ -160,6 +160,15 @@ def test_annotations_follow_their_samples_and_genes():
     assert set(scores.coords) == {"sample", "cell type", "component"}
 
 
+@pytest.mark.parametrize("step", [bx.Log2(), bx.VarianceFilter(top=4), bx.PCA(2)], ids=repr)
+def test_editing_the_annotations_of_a_result_leaves_those_of_the_input(step):
+    X = annotated(labelled(positive()))
+    result = step.fit_transform(X)
+    result["sex"][0], result["age"][0] = "unknown", -1
+    assert result["sex"][0] == "unknown"
+    assert X.identical(annotated(labelled(positive())))
+
+
 @pytest.mark.parametrize("dims", [("genes", "samples"), ("Gene_ID", "x"), ("x", "Sample")])
 def test_dims_that_name_their_axes_may_be_either_way_round(dims):
     turned = xr.DataArray(positive().T, dims=dims)

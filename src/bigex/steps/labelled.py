@@ -143,8 +143,10 @@ class Labelled:
 
 
 def _named_like(like: xr.DataArray, values: Matrix, dims: Any, coords: Any) -> xr.DataArray:
-    """The constructor would copy every string of the ``coords``, one at a time."""
-    return xr.DataArray(values, None, dims, like.name, like.attrs).assign_coords(coords)
+    """With a copy of each annotation. The constructor's would go through every string in turn."""
+    named = xr.DataArray(values, None, dims, like.name, like.attrs).assign_coords(coords)
+    own = {name: coord.variable for name, coord in coords.items() if name not in coords.xindexes}
+    return named.assign_coords({name: v.copy(False, v.data.copy()) for name, v in own.items()})
 
 
 def unwrap(X: Any, annotations: Collection[str] = ()) -> Labelled:
