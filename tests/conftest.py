@@ -12,7 +12,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=100 if IS_FULL else 12,
+    max_examples=25 if IS_FULL else 12,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -189,8 +189,9 @@ def _too_small(shortfall: int) -> str:
 
 def _taken(runtime: int) -> int:
     """What the process holds or was promised. Memory that it gives back is slow to get again."""
-    least, held = max([runtime, *_promised]), int(psutil.Process().memory_info().rss)
-    return max(least, _resident() if held > least and get_options().memory else held)
+    if (held := int(psutil.Process().memory_info().rss)) > runtime and get_options().memory:
+        held = _resident()
+    return max(held, runtime, *_promised)
 
 
 def _resident() -> int:
