@@ -165,7 +165,7 @@ def test_editing_the_annotations_of_a_result_leaves_those_of_the_input(step):
     X = annotated(labelled(positive()))
     result = step.fit_transform(X)
     result["sex"][0], result["age"][0] = "unknown", -1
-    assert result["sex"][0] == "unknown"
+    assert (result["sex"][0], result.name) == ("unknown", X.name)
     assert X.identical(annotated(labelled(positive())))
 
 

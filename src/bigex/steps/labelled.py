@@ -144,7 +144,8 @@ class Labelled:
 
 def _named_like(like: xr.DataArray, values: Matrix, dims: Any, coords: Any) -> xr.DataArray:
     """With a copy of each annotation. The constructor's would go through every string in turn."""
-    named = xr.DataArray(values, None, dims, like.name, like.attrs).assign_coords(coords)
+    named = xr.DataArray(values, dims=dims, attrs=like.attrs).assign_coords(coords)
+    named.name = like.name  # even None, for which the constructor takes a Dask array's own
     own = {name: coord.variable for name, coord in coords.items() if name not in coords.xindexes}
     return named.assign_coords({name: v.copy(False, v.data.copy()) for name, v in own.items()})
 
