@@ -65,6 +65,12 @@ def room(*, runtime: int = RUNTIME) -> int:
     return limit - _taken(runtime) - MARGIN
 
 
+def give_back(beyond: int = RUNTIME) -> int:
+    """Return freed memory if a budget needs it, as it is slow to get again. Gives what is held."""
+    held = int(psutil.Process().memory_info().rss)
+    return _resident() if held > beyond and get_options().memory else held
+
+
 def divided(jobs: int) -> Options:
     """The settings for each of ``jobs`` worker processes, which this one waits for."""
     options = get_options()
@@ -188,10 +194,8 @@ def _too_small(shortfall: int) -> str:
 
 
 def _taken(runtime: int) -> int:
-    """What the process holds or was promised. Memory that it gives back is slow to get again."""
-    if (held := int(psutil.Process().memory_info().rss)) > runtime and get_options().memory:
-        held = _resident()
-    return max(held, runtime, *_promised)
+    """What the process holds or was promised."""
+    return max(give_back(runtime), runtime, *_promised)
 
 
 def _resident() -> int:

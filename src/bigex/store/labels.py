@@ -11,6 +11,7 @@ import pandas as pd
 from numcodecs import VLenUTF8, Zstd
 from numpy.typing import NDArray
 
+from bigex.engine.budget import give_back
 from bigex.errors import BigexError, name_some
 from bigex.progress import say
 from bigex.store import checksums
@@ -28,6 +29,7 @@ def write_labels(
     columns = []
     arrays = {VARIABLE, *tables}
     for name, axis, values in coordinates(tables):
+        give_back()  # a million ids leave much behind, as do the threads that wrote the values
         array = name if name == axis else safe_name(name, arrays)
         column, file = sealed_column(name, axis, array, values, is_compressed)
         (folder / column.key).write_bytes(file)

@@ -8,6 +8,7 @@ import dask.array as da
 import pandas as pd
 
 from bigex.engine.bands import iter_bands
+from bigex.engine.budget import give_back
 from bigex.formats.arrays.annotated import is_annotated, read_group
 from bigex.formats.arrays.opening import opened
 from bigex.formats.extras import extra
@@ -50,6 +51,7 @@ def _write_table(file: Any, key: str, table: pd.DataFrame) -> None:
     io.write_elem(file, key, table[[]])
     group, names = file[key], list[str]()
     for wanted, column in table.items():
+        give_back()
         io.write_elem(group, temporary, _writable(column))
         name, parts = wanted, wanted.split("/")
         taken = {"", ".", "_index", *table.columns, *names}
