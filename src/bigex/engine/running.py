@@ -24,7 +24,9 @@ def run(graph: Graph, keys: Sequence[Any], task_bytes: int) -> list[Any]:
     """Compute ``keys``, given the most memory that one task takes."""
     if client := active_client():
         return list(client.gather(submit(graph, keys, task_bytes)))
-    threads, scheduler = budget.concurrency(task_bytes), get_scheduler()
+    threads = budget.concurrency(task_bytes)
+    # With none set, Dask would import all of distributed to look for a client.
+    scheduler = get_scheduler() if dask.config.get("scheduler", None) else None
     if scheduler not in (None, dask.threaded.get, get_sync):
         return list(scheduler(graph, list(keys)))
 
